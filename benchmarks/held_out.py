@@ -8,9 +8,8 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.common import load
 from fewer import FeatureSelector
-from fewer.learners.fitting import fit_clone
-from fewer.learners.named import resolve_estimator
-from fewer.learners.preparation import Preparation
+from fewer._core.models import fit_clone, resolve_estimator
+from fewer._core.preprocessing import TablePreprocessor
 
 # The defaults were fixed on these tables, with split seeds from 100 on. The figures use seeds from 0.
 TABLES = [
@@ -34,7 +33,7 @@ def judge(select, table, n_splits, model="knn", *, scaled=False):
     for seed in range(n_splits):
         train, test, y_train, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
         if scaled:
-            preparation = Preparation().fit(train)
+            preparation = TablePreprocessor().fit(train)
             train, test = preparation.transform(train), preparation.transform(test)
         started = process_time()
         mask = select(train, y_train, seed)

@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.common import load, show, side_by_side
 from fewer import FAMBSOClassifier, FeatureSelector
-from fewer.run import Limits, Run
+from fewer._run import Limits, Run
 from fewer.search import BSO, BinaryBSO, ObjectiveSpaceBSO
 
 KINDS = {"bso": BSO, "bso-os": ObjectiveSpaceBSO, "binary-bso": BinaryBSO}

@@ -5,8 +5,8 @@ from sklearn.metrics import get_scorer
 
 from benchmarks.common import show
 from fewer import FeatureSelector, assess
-from fewer.assessment.procedure import without_selection
-from fewer.learners.fitting import fit_clone
+from fewer._assessment.procedure import without_selection
+from fewer._core.models import fit_clone
 
 TABLES = 80
 FRESH_ROWS = 3_000

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import load, show, side_by_side
 from fewer import SubsetScorer
-from fewer.compiled.threads import in_threads
+from fewer._parallel.threads import in_threads
 
 # Each is measured as it is, on columns scaled beforehand. One with a short name is also measured
 # under that name on the raw columns, against a pipeline that scales in each fold.

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.datasets import load_svmlight_file
 
 from benchmarks.common import show, side_by_side
-from fewer.data.dataset import read_dataset
+from fewer._io.dataset import read_dataset
 
 
 def write_csv(path, n_rows, n_columns):

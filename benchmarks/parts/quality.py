@@ -11,7 +11,7 @@ from benchmarks.common import DATA, show
 from benchmarks.held_out import all_columns, auto, judge, over_tables, summary
 from benchmarks.planted import friedman, shifted, xor
 from fewer import FeatureSelector
-from fewer.data.dataset import read_dataset
+from fewer._io.dataset import read_dataset
 
 PLANTED = {
     "5 shifted among 7,000, 300 rows": (lambda seed: shifted(300, 7000, 5, seed), "classification"),

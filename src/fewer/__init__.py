@@ -4,17 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewer.assessment import assess, compare
-    from fewer.data.motion import MotionFeatures
-    from fewer.data.saving.restore import load
-    from fewer.data.saving.store import save
-    from fewer.fam_bso import FAMBSOClassifier
-    from fewer.learners.elm import ELM
-    from fewer.learners.fuzzy_artmap import FuzzyARTMAP
-    from fewer.learners.gpmtfs import GPmtfsClassifier
-    from fewer.report.selection import Report
-    from fewer.scoring import SubsetScorer
-    from fewer.selector import FeatureSelector
+    from fewer._assessment import assess, compare
+    from fewer._fam_bso import FAMBSOClassifier
+    from fewer._io.motion import MotionFeatures
+    from fewer._io.saved.store import load, save
+    from fewer._models.elm import ELM
+    from fewer._models.fuzzy_artmap import FuzzyARTMAP
+    from fewer._models.gpmtfs import GPmtfsClassifier
+    from fewer._scoring import SubsetScorer
+    from fewer._selector import FeatureSelector
+    from fewer.report._report import Report
 
 __all__ = [
     "ELM",
@@ -33,18 +32,18 @@ __all__ = [
 
 # Imported on first use, so that `fewer --help` does not wait for scikit-learn.
 _HOMES = {
-    "ELM": "fewer.learners.elm",
-    "FAMBSOClassifier": "fewer.fam_bso",
-    "FeatureSelector": "fewer.selector",
-    "FuzzyARTMAP": "fewer.learners.fuzzy_artmap",
-    "GPmtfsClassifier": "fewer.learners.gpmtfs",
-    "MotionFeatures": "fewer.data.motion",
-    "Report": "fewer.report.selection",
-    "SubsetScorer": "fewer.scoring",
-    "assess": "fewer.assessment",
-    "compare": "fewer.assessment",
-    "load": "fewer.data.saving.restore",
-    "save": "fewer.data.saving.store",
+    "ELM": "fewer._models.elm",
+    "FAMBSOClassifier": "fewer._fam_bso",
+    "FeatureSelector": "fewer._selector",
+    "FuzzyARTMAP": "fewer._models.fuzzy_artmap",
+    "GPmtfsClassifier": "fewer._models.gpmtfs",
+    "MotionFeatures": "fewer._io.motion",
+    "Report": "fewer.report._report",
+    "SubsetScorer": "fewer._scoring",
+    "assess": "fewer._assessment",
+    "compare": "fewer._assessment",
+    "load": "fewer._io.saved.store",
+    "save": "fewer._io.saved.store",
 }
 
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from fewer import FAMBSOClassifier, FuzzyARTMAP, assess
-from fewer.assessment.stability import stability
+from fewer._assessment.summary import stability
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 

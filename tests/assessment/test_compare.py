@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from fewer import assess, compare
-from fewer.assessment.inference import holm
+from fewer._assessment.inference import holm
 from fewer.search import GA
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from fewer.cli import main
-from fewer.report.catalogue import CATALOGUE
+from fewer.report._catalogue import CATALOGUE
 from fewer.search import SEARCHES
 
 

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from fewer.cli import main
-from fewer.report import sections
+from fewer.report import _sections as sections
 
 
 @pytest.fixture(autouse=True)

@@ -74,7 +74,7 @@ def test_a_sparse_file_gives_the_rules_of_its_dense_copy(tmp_path, monkeypatch):
     dump_svmlight_file(*load_iris(return_X_y=True), path, zero_based=False)
     command = ["rules", path, "--no-assess", "--explain", "3"]
     dense = CliRunner().invoke(main, command).stdout
-    monkeypatch.setattr("fewer.data.dataset._DENSE_CELLS", 0)
+    monkeypatch.setattr("fewer._io.dataset._DENSE_CELLS", 0)
     assert "Row 3" in dense
     assert CliRunner().invoke(main, command).stdout == dense
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.datasets import dump_svmlight_file
 
-import fewer.assessment
+import fewer._assessment
 from fewer import FeatureSelector, assess
 from fewer.cli import main
 
@@ -84,7 +84,7 @@ def test_groups_and_time_reach_the_assessment(run, table, tmp_path):
 
 
 def test_a_sparse_files_columns_keep_their_names(table, tmp_path, monkeypatch):
-    monkeypatch.setattr("fewer.data.dataset._DENSE_CELLS", 0)
+    monkeypatch.setattr("fewer._io.dataset._DENSE_CELLS", 0)
     path = str(tmp_path / "table.svm")
     dump_svmlight_file(table.iloc[:, :4], table["target"] == "ill", path, zero_based=False)
     answer = strict(CliRunner().invoke(main, ["select", path, "--max-features", "1", "--json"]))
@@ -97,7 +97,7 @@ def test_the_selection_outlives_its_assessment(run, table, monkeypatch, error, s
     def fail(*data, **settings):
         raise error
 
-    monkeypatch.setattr(fewer.assessment, "assess", fail)
+    monkeypatch.setattr(fewer._assessment, "assess", fail)
     result = run("select", table, "--json", status=status)
     assert (strict(result)["selected"], strict(result)["held_out"]) == ([ODD], None)
     assert "no held-out score" in result.stderr

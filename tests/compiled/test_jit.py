@@ -16,7 +16,7 @@ import fewer
 from fewer import FeatureSelector
 
 KERNELS = """
-from fewer.compiled.jit import kernel
+from fewer._compiled.jit import kernel
 
 @kernel
 def one():

@@ -1,7 +1,7 @@
 import numpy as np
 
-from fewer.compiled.jit import inline
-from fewer.compiled.lanes import (
+from fewer._compiled.jit import inline
+from fewer._compiled.lanes import (
     WIDTH,
     any_lane,
     load,

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from fewer.compiled.threads import in_threads
+from fewer._parallel.threads import in_threads
 
 
 def test_items_run_side_by_side_and_keep_their_order():

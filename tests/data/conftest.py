@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewer.data.dataset import read_dataset
-from fewer.data.options import ReadOptions
+from fewer._io.dataset import read_dataset
+from fewer._io.read.raw import ReadOptions
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import xlsxwriter
 from scipy import sparse
 from scipy.io import savemat
 
-from fewer.data import formats
-from fewer.data.dataset import read_dataset
+from fewer._io import read as formats
+from fewer._io.dataset import read_dataset
 
 
 def as_csv(table, **how):

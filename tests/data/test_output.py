@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fewer.data.output import as_csv, check_output, replacing, write_table, write_text
+from fewer._io.write import as_csv, check_output, replacing, write_table, write_text
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "{=A1}"]
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 from fewer import FAMBSOClassifier, FeatureSelector, FuzzyARTMAP, load, save
-from fewer.data.saving import export
-from fewer.learners.named import ESTIMATOR_NAMES
+from fewer._core.models import ESTIMATOR_NAMES
+from fewer._io.saved import export
 
 VERSION_1 = Path(__file__).parent / "version_1"
 REGRESSORS = ["knn", "svm", "tree", "ridge", "forest", "boosting"]

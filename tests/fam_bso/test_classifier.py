@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewer import FAMBSOClassifier, FuzzyARTMAP
-from fewer.fam_bso.published import hold_out
+from fewer._fam_bso.training import hold_out
 from fewer.search import BSO, FSLSFOA, RandomSearch
-from tests.learners import artmap_oracle as oracle
+from tests.models import artmap_oracle as oracle
 
 QUICK = BSO(population=6, iterations=3)
 BOTH = pytest.mark.parametrize("procedure", ["shared", "published"])

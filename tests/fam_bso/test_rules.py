@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fewer import FAMBSOClassifier
-from fewer.fam_bso import Condition
+from fewer._fam_bso import Condition
 from fewer.search import BSO
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fewer.fam_bso.simplify import prune_and_open
-from fewer.learners.prototypes import Prototypes
+from fewer._fam_bso.simplify import prune_and_open
+from fewer._models.prototypes import Prototypes
 
 SOURCES = np.array([0, 1, 1, 2, 3])
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import minmax_scale
 
 from fewer import FeatureSelector
+from fewer._run import Run
 from fewer.papers.claims import FAILS, HOLDS, OPEN, Gap
 from fewer.papers.fam_bso import plan as fam_plan
 from fewer.papers.fam_bso import trials as fam
@@ -16,7 +17,6 @@ from fewer.papers.fslsfoa import trials as forest
 from fewer.papers.fslsfoa.bench import Bench, model
 from fewer.papers.rows import Rows
 from fewer.papers.statistics import bootstrap_interval, t_test
-from fewer.run import Run
 from fewer.search import BSO, FSLSFOA
 
 NUMBERED = Rows(np.arange(200.0)[:, None], np.arange(200) % 3, np.arange(200) // 10)

@@ -8,12 +8,11 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import mutual_info_score
 
 from fewer import FeatureSelector
-from fewer.rankers.adaptive_graph import lowest_modes, onto_simplex
-from fewer.rankers.ants import Colony
-from fewer.rankers.association import sets_and_covers
-from fewer.rankers.correlation import similarities
-from fewer.rankers.information import States
 from fewer.search import ANFS, MRMR, UFAM, UPFS
+from fewer.search._rankers.ants import Colony
+from fewer.search._rankers.correlation import similarities
+from fewer.search._rankers.graphs import lowest_modes, onto_simplex, sets_and_covers
+from fewer.search._rankers.information import States
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import base64
 
-from fewer.report.page import embedded, new_figure, render_page
+from fewer.report._page import embedded, new_figure, render_page
 
 
 def test_text_stays_text():

@@ -3,8 +3,7 @@ import pytest
 
 from fewer import FeatureSelector, assess
 from fewer.report import plots
-from fewer.report.lettering import shortened
-from fewer.report.page import as_png, new_figure
+from fewer.report._page import as_png, new_figure, shortened
 
 
 def drawn(plot, *data, **options):

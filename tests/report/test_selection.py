@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fewer import FeatureSelector, Report, assess
-from fewer.report import sections
+from fewer.report import _sections as sections
 from fewer.search import GA
 
 

@@ -18,10 +18,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from fewer import FeatureSelector, SubsetScorer, assess
+from fewer._parallel import cluster as parcels
+from fewer._scoring import cluster_backend as cluster_path
 from fewer.cli import main
 from fewer.papers.units import Log, Unit, run_units
-from fewer.run import parcels
-from fewer.scoring import cluster_path
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 MASKS = np.random.default_rng(0).random((12, 13)) < 0.4

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewer.run import Limits
+from fewer._run import Limits
 
 
 @st.composite

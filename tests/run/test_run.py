@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewer.run import Budget, Limits, Run
+from fewer._run import Budget, Limits, Run
 
 SINGLES = np.eye(4, dtype=bool)
 

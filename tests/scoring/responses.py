@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from fewer.scoring.engines import engine_for
-from fewer.scoring.engines.base import FoldData, Job
+from fewer._scoring.engines import engine_for
+from fewer._scoring.engines.base import FoldData, Job
 
 
 def table(n_rows=150, n_columns=8, n_classes=2, seed=0):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 
-from fewer.scoring.folds import list_folds
+from fewer._core.splits import list_folds
 
 
 @pytest.mark.parametrize("make", [LeaveOneOut, lambda: LeaveOneOut().split(np.zeros(1000)), lambda: 1000])

@@ -21,10 +21,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 
 from fewer import SubsetScorer
-from fewer.inputs.seeds import tie_order
-from fewer.scoring import prepared
-from fewer.scoring.engines.base import FoldData, Job
-from fewer.scoring.engines.knn import NeighboursEngine
+from fewer._core.seeds import tie_order
+from fewer._scoring import prepared
+from fewer._scoring.engines.base import FoldData, Job
+from fewer._scoring.engines.knn import NeighboursEngine
 
 
 def table(n_rows=90, n_columns=8, n_classes=3):

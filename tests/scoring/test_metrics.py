@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fewer import SubsetScorer
-from fewer.scoring.metrics import find_metric
+from fewer._core.formulas import find_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 

@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fewer import SubsetScorer
-from fewer.scoring import fast_path
-from fewer.scoring.compact_folds import CompactFolds
-from fewer.scoring.engines.knn import NeighboursEngine
-from fewer.scoring.general_path import GeneralPath
+from fewer._core.splits import CompactFolds
+from fewer._scoring import engine_backend as fast_path
+from fewer._scoring.clone_backend import GeneralPath
+from fewer._scoring.engines.knn import NeighboursEngine
 
 X, Y = make_classification(80, 6, n_informative=4, n_redundant=0, random_state=0)
 FRAME = pd.DataFrame(X).add_prefix("x")
@@ -153,7 +153,7 @@ def test_a_score_is_the_same_in_any_batch_and_on_any_threads(scoring, cv, monkey
     if scoring == "roc_auc" and isinstance(cv, LeaveOneOut):
         cv = 2
     monkeypatch.setattr(fast_path, "_WORTH_A_THREAD", 1e-9)
-    monkeypatch.setattr(fast_path, "_MOST_RESPONSES", 1000)
+    monkeypatch.setattr(fast_path, "MAX_RESPONSES", 1000)
     masks = np.arange(1, 41)[:, None] >> np.arange(6) & 1
     settings = {"cv": cv, "scoring": scoring, "sample_weight": np.linspace(0.1, 3, 80)}
     serial, threaded = (SubsetScorer("knn", X, Y, n_jobs=n_jobs, **settings) for n_jobs in (1, 3))

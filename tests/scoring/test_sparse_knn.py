@@ -5,7 +5,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fewer import SubsetScorer
-from fewer.scoring import prepared
+from fewer._scoring import prepared
 
 
 @pytest.fixture(autouse=True)

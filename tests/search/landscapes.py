@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewer.run import Limits, Run
+from fewer._run import Limits, Run
 
 
 def explore(search, objective, n_bits, seed=0):

@@ -6,9 +6,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.planted import friedman, shifted, xor
 from fewer import FeatureSelector
-from fewer.search.auto.neighbourhood import Neighbourhood, Sample
-from fewer.search.auto.screening import screen
-from fewer.search.auto.targets import as_columns, sample_rows
+from fewer._core.splits import as_columns, sample_rows
+from fewer.search._auto.neighbourhood import Neighbourhood, Sample
+from fewer.search._auto.pool import screen
 
 FIRST_COLUMN = np.array([0, 1, 3, 4, 5, 6])  # four bits, the second of two columns, and one kept column
 

@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from fewer.run import Budget, Limits, Run
+from fewer._run import Budget, Limits, Run
 from fewer.search import BSO
-from fewer.search.brainstorm import (
+from fewer.search._brainstorm import (
     Groups,
     KMeans,
     KMedians,

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fewer import FeatureSelector
-from fewer.run import Limits, Run
+from fewer._run import Limits, Run
 from fewer.search import FSLSFOA
-from fewer.search.forest import Forest
+from fewer.search._forest import Forest
 
 RANKING = np.array([5, 3, 1, 7, 9, 8, 4, 6, 10, 2]) - 1
 

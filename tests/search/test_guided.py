@@ -8,7 +8,7 @@ from sklearn.datasets import load_wine
 
 from fewer import FeatureSelector, SubsetScorer
 from fewer.search import FSFOACD, AntColony
-from fewer.search.fsfoa import flip_weights
+from fewer.search._forest import flip_weights
 
 X, y = load_wine(return_X_y=True)
 X = X[:, :8]

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from fewer.run import Limits, Run
+from fewer._run import Limits, Run
 from fewer.search import FSFOA, GA, PSO, SEARCHES, BeeColony, BinaryBSO, ObjectiveSpaceBSO, TwoStageBPSO
-from fewer.search.population import Scored
-from fewer.search.population_kernels import draw_keys, fly
-from fewer.search.sampling import breed, weighted_picks
-from fewer.search.swarm import RULES
+from fewer.search._operator_kernels import draw_keys, fly
+from fewer.search._operators import Scored, breed, weighted_picks
+from fewer.search._swarm import RULES
 from tests.search.landscapes import distances, explore, flat, likeness_to
 
 TARGET = np.arange(60) % 3 == 0

@@ -5,7 +5,7 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.naive_bayes import GaussianNB
 
 from fewer import FeatureSelector
-from fewer.run import Limits, Run
+from fewer._run import Limits, Run
 from fewer.search import SBFS, SBS, SFFS, SFS
 
 # The best single bit belongs to neither the best pair nor the best triple.

@@ -21,7 +21,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewer import FeatureSelector
-from fewer.learners.named import ESTIMATOR_NAMES
+from fewer._core.models import ESTIMATOR_NAMES
 
 
 @pytest.fixture

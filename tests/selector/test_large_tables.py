@@ -7,9 +7,9 @@ import pytest
 from benchmarks.parts.scale import word_counts
 from benchmarks.planted import shifted
 from fewer import FeatureSelector
-from fewer.inputs.table import as_table, constant_columns
-from fewer.learners.preparation import Preparation
-from fewer.rankers.correlation import redundancy
+from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.table import as_table, constant_columns
+from fewer.search._rankers.correlation import redundancy
 
 
 def traced(work):
@@ -60,8 +60,8 @@ def test_numbers_beside_text_are_read_as_one_block_like_one_by_one():
         }
     )
     assert frame.columns[constant_columns(frame)].tolist() == ["same", "one level", "empty"]
-    one_by_one = [Preparation().fit_transform(frame[[name]]) for name in frame]
-    np.testing.assert_array_equal(Preparation().fit_transform(frame), np.hstack(one_by_one))
-    assert Preparation().fit(frame).levels_[4] == [None, "2"]
+    one_by_one = [TablePreprocessor().fit_transform(frame[[name]]) for name in frame]
+    np.testing.assert_array_equal(TablePreprocessor().fit_transform(frame), np.hstack(one_by_one))
+    assert TablePreprocessor().fit(frame).levels_[4] == [None, "2"]
     with pytest.raises(ValueError, match="'same' of X contains infinity"):
         as_table(frame.assign(same=np.inf))

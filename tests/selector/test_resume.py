@@ -20,9 +20,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from fewer import FeatureSelector, SubsetScorer, assess
+from fewer._run.fingerprint import digest
 from fewer.cli import main
 from fewer.search import FSLSFOA
-from fewer.selector.fingerprint import digest
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 

@@ -10,13 +10,13 @@ from fewer.cli.reading import tell
 from fewer.cli.writing import OutputFile
 
 if TYPE_CHECKING:
-    from fewer.data.dataset import Dataset
+    from fewer._io.dataset import Dataset
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 
 def print_json(dataset: "Dataset", answer: dict[str, Any]) -> None:
-    from fewer.assessment.result import as_data
+    from fewer._assessment.result import as_data
 
     n_rows, n_features = dataset.X.shape
     table = {"n_rows": n_rows, "n_features": n_features, "target": dataset.y.name, "task": dataset.task}
@@ -32,6 +32,6 @@ def save_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def save_if_asked(dataset: "Dataset", fitted: Any, save: str | None, columns_only: bool) -> None:
     if save is not None:
-        from fewer.data.saving.store import save_for
+        from fewer._io.saved.store import save_for
 
         tell([save_for(dataset, fitted, save, model=not columns_only)])

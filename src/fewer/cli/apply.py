@@ -10,7 +10,7 @@ from fewer.cli.tables import put_table
 from fewer.cli.writing import check_outputs
 
 if TYPE_CHECKING:
-    from fewer.data.options import ReadOptions
+    from fewer._io.read.raw import ReadOptions
 
 
 @click.command()
@@ -35,9 +35,9 @@ def apply(
     options: "ReadOptions",
 ) -> None:
     """Reduce FILE to the columns in SAVED, or predict its rows."""
-    from fewer.data.apply import Applied
-    from fewer.data.output import check_table_name
-    from fewer.data.saving.restore import load_selection
+    from fewer._io.apply import Applied
+    from fewer._io.saved.store import load_selection
+    from fewer._io.write import check_table_name
 
     check_outputs()
     check_table_name(out or "")

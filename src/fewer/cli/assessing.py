@@ -6,8 +6,8 @@ from fewer.cli.errors import one_line
 from fewer.cli.reading import tell
 
 if TYPE_CHECKING:
-    from fewer.assessment import Assessment
-    from fewer.data.dataset import Dataset
+    from fewer._assessment import Assessment
+    from fewer._io.dataset import Dataset
 
 #: The exit status after Ctrl-C.
 INTERRUPTED = 130
@@ -20,7 +20,7 @@ def assess_if_asked(
     # After Ctrl-C, nobody wants ten more searches.
     if no_assess or fitted.stop_reason_ == "interrupted":
         return None, False
-    from fewer.assessment import assess
+    from fewer._assessment import assess
 
     try:
         result = assess(fitted, dataset.X, dataset.y, dataset.groups, n_jobs=n_jobs, verbose=fitted.verbose)

@@ -10,7 +10,7 @@ from fewer.cli.reading import reads_table
 from fewer.cli.selecting import selector_options
 
 if TYPE_CHECKING:
-    from fewer.data.dataset import Dataset
+    from fewer._io.dataset import Dataset
 
 _SEARCHES = ("auto", "sfs", "fslsfoa", "bso")
 
@@ -32,9 +32,9 @@ def compare(dataset: "Dataset", searches: tuple[str, ...], as_json: bool, **sett
 
     All get the same folds and the same --max-evals, which is 2,000 unless given.
     """
-    from fewer import assessment
-    from fewer.report.terminal import show_comparison
-    from fewer.selector import FeatureSelector
+    from fewer import _assessment as assessment
+    from fewer._selector import FeatureSelector
+    from fewer.report._terminal import show_comparison
 
     names = [name.strip().lower() for name in ",".join(searches).split(",")]
     # Random search has a row in any case.

@@ -13,7 +13,7 @@ _PARAMETER = re.compile(r'\b(task|scoring|min_features|max_features|max_evals|ma
 
 
 def one_line(message: Any) -> str:
-    from fewer.report.text import printable
+    from fewer.report._text import printable
 
     text = _PARAMETER.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2]}", str(message))
     return printable(" ".join(text.replace("model=False", "--columns-only").split()))

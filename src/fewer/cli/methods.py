@@ -4,7 +4,7 @@ import shutil
 
 import click
 
-from fewer.report.catalogue import CATALOGUE, as_markdown
+from fewer.report._catalogue import CATALOGUE, as_markdown
 
 
 @click.command()

@@ -10,7 +10,7 @@ from fewer.cli.tables import put_table
 from fewer.cli.writing import check_outputs
 
 if TYPE_CHECKING:
-    from fewer.data.options import ReadOptions
+    from fewer._io.read.raw import ReadOptions
 
 
 @click.command()
@@ -43,8 +43,8 @@ def motion(
     **roles: str | None,
 ) -> None:
     """Turn accelerometer samples into windows of nine statistics an axis."""
-    from fewer.data.output import check_table_name
-    from fewer.data.recording import Recording
+    from fewer._io.motion import Recording
+    from fewer._io.write import check_table_name
 
     check_outputs()
     check_table_name(out or "")

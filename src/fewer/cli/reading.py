@@ -16,7 +16,7 @@ TABLE_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 def _separator(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
-    from fewer.data.formats.delimited import SEPARATORS
+    from fewer._io.read.delimited import SEPARATORS
 
     sep = {**SEPARATORS, "\\t": "\t"}.get(value, value)
     if len(sep.encode()) != 1 or sep in '"\r\n':
@@ -82,7 +82,7 @@ def format_options(command: Command) -> Command:
     def gather_then_run(**given: Any) -> None:
         from dataclasses import fields
 
-        from fewer.data.options import ReadOptions
+        from fewer._io.read.raw import ReadOptions
 
         options = ReadOptions(**{field.name: given.pop(field.name) for field in fields(ReadOptions)})
         command(options=options, **given)
@@ -91,7 +91,7 @@ def format_options(command: Command) -> Command:
 
 
 def tell(lines: Iterable[str]) -> None:
-    from fewer.report.text import printable
+    from fewer.report._text import printable
 
     for line in lines:
         click.echo(printable(line), err=True)
@@ -105,7 +105,7 @@ def reads_table(command: Command) -> Command:
 
     @wraps(command)
     def read_then_run(file: str, **given: Any) -> None:
-        from fewer.data.dataset import read_dataset
+        from fewer._io.dataset import read_dataset
 
         check_outputs()
         reading = ("target", "groups", "task", "drop", "use", "categorical", "options")

@@ -13,9 +13,9 @@ from fewer.cli.reading import tell
 from fewer.cli.writing import OutputFile
 
 if TYPE_CHECKING:
-    from fewer.assessment import Assessment
-    from fewer.data.dataset import Dataset
-    from fewer.selector import FeatureSelector
+    from fewer._assessment import Assessment
+    from fewer._io.dataset import Dataset
+    from fewer._selector import FeatureSelector
 
 # These change no result. Nor do output files, which a rerun should not replace.
 _INCIDENTAL = ("n_jobs", "as_json", "columns_only", "checkpoint", "scheduler")
@@ -30,8 +30,8 @@ def report_if_asked(
 ) -> None:
     if path is None:
         return
-    from fewer.report.rerun import budget_that_repeats
-    from fewer.report.selection import Report
+    from fewer.report._report import Report
+    from fewer.report._rerun import budget_that_repeats
 
     stated = {"random_state": selector.random_state, "target": dataset.y.name}
     if budget := budget_that_repeats(selector):

@@ -20,11 +20,11 @@ from fewer.cli.options import (
 from fewer.cli.reading import reads_table
 
 if TYPE_CHECKING:
-    from fewer.data.dataset import Dataset
+    from fewer._io.dataset import Dataset
 
 
 # Each fold holds several copies of the table, at eight bytes a cell.
-_MOST_DENSE_CELLS = 50_000_000
+MAX_DENSE_CELLS = 50_000_000
 
 
 @click.command()
@@ -74,8 +74,8 @@ def rules(
     **settings: Any,
 ) -> None:
     """Learn if-then rules that predict the class in FILE."""
-    from fewer.fam_bso import FAMBSOClassifier
-    from fewer.report.rules import rules_as_data, show_held_out, show_rules
+    from fewer._fam_bso import FAMBSOClassifier
+    from fewer.report._terminal import rules_as_data, show_held_out, show_rules
 
     n_rows, target = len(dataset.y), str(dataset.y.name)
     if dataset.task != "classification":
@@ -107,9 +107,9 @@ def _dense(dataset: "Dataset") -> "Dataset":
     if isinstance(dataset.X, pd.DataFrame):
         return dataset
     n_rows, n_columns = dataset.X.shape
-    if n_rows * n_columns > _MOST_DENSE_CELLS:
+    if n_rows * n_columns > MAX_DENSE_CELLS:
         raise ValueError(
             f"Rules need a dense table, and this sparse one of {n_rows:,} x {n_columns:,} has more than "
-            f"{_MOST_DENSE_CELLS:,} cells. Reduce it first, with fewer select --save and fewer apply."
+            f"{MAX_DENSE_CELLS:,} cells. Reduce it first, with fewer select --save and fewer apply."
         )
     return replace(dataset, X=pd.DataFrame(dataset.X.toarray(), columns=dataset.names, copy=False))

@@ -13,7 +13,7 @@ from fewer.cli.reporting import report_if_asked, report_option
 from fewer.cli.selecting import selector_options
 
 if TYPE_CHECKING:
-    from fewer.data.dataset import Dataset
+    from fewer._io.dataset import Dataset
 
 
 @click.command()
@@ -36,8 +36,8 @@ def select(
     **settings: Any,
 ) -> None:
     """Find the columns of FILE that predict its target, and test them on held-out rows."""
-    from fewer.report.terminal import show_assessment, show_selection
-    from fewer.selector import FeatureSelector
+    from fewer._selector import FeatureSelector
+    from fewer.report._terminal import show_assessment, show_selection
 
     selector = FeatureSelector(task=dataset.task, verbose=sys.stderr.isatty(), **settings)
     selector.fit(dataset.X, dataset.y, groups=dataset.groups)

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 def put_table(table: "pd.DataFrame", out: str | None, **style: Any) -> None:
     """``style`` is that of :func:`fewer.data.output.as_csv`."""
-    from fewer.data.output import as_csv, write_table
-    from fewer.report.text import printable
+    from fewer._io.write import as_csv, write_table
+    from fewer.report._text import printable
 
     if out is not None:
         write_table(table, out, **style)

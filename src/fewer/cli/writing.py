@@ -15,7 +15,7 @@ class OutputFile(click.ParamType):
 
 def check_outputs() -> None:
     """Test every output path of the running command against its input files, before any work is done."""
-    from fewer.data.output import check_output
+    from fewer._io.write import check_output
 
     context = click.get_current_context()
     given = [(option.type, context.params.get(option.name or "")) for option in context.command.params]

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from fewer.papers.exhibits import Plot, Table, summarise
-from fewer.report.page import COLOURS, new_figure
+from fewer.report._page import COLOURS, new_figure
 
 _MARKERS = "osD^vPX"
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from fewer.data.output import FilePath, replacing, write_table, write_text
+from fewer._io.write import FilePath, replacing, write_table, write_text
 from fewer.papers.claims import Findings
 from fewer.papers.exhibits import Plot, Table
-from fewer.report.page import as_png, render_page
+from fewer.report._page import as_png, render_page
 
 _MARK = "run.json"
 

@@ -11,12 +11,12 @@ import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.utils import check_scalar
 
-from fewer.data.names import counted
-from fewer.data.output import FilePath
+from fewer._core.names import counted
+from fewer._io.write import FilePath
+from fewer._run.progress import progress_bar
 from fewer.papers.estimate import cpu_seconds, in_words
 from fewer.papers.folder import claim_folder, write_results
 from fewer.papers.units import Log, run_units
-from fewer.run.progress import progress_bar
 
 _TITLES = {
     "fam-bso": "FAM-BSO (Pourpanah et al. 2019), rerun",

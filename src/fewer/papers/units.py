@@ -14,7 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-from fewer.run import cluster
+from fewer._parallel import cluster
 
 Record = dict[str, Any]
 

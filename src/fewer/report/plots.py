@@ -9,20 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from fewer.assessment import Assessment
-from fewer.assessment.measure import Wording
-from fewer.inputs.seeds import tie_order
-from fewer.report.findings import choices, column_name, search_scores, search_wording
-from fewer.report.lettering import name_ticks, shortened
-from fewer.report.page import COLOURS
+from fewer._assessment import Assessment
+from fewer._core.metrics import Wording
+from fewer._core.seeds import tie_order
+from fewer._selector import FeatureSelector
+from fewer.report._findings import choices, column_name, search_scores, search_wording
+from fewer.report._page import COLOURS, name_ticks, shortened
+from fewer.report._text import printable
 from fewer.report.resemblance import stand_ins
-from fewer.report.text import printable
-from fewer.selector import FeatureSelector
 
 _BLUE, _ORANGE, _GREY, _PALE = COLOURS[0], COLOURS[1], COLOURS[-1], "#b4bcc4"
-_MOST_DOTS = 2000
+MAX_DOTS = 2000
 # With more classes, the counts no longer fit their cells.
-_MOST_COUNTED = 15
+MAX_COUNTED = 15
 
 
 def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
@@ -129,7 +128,7 @@ def plot_confusion(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     side = min(2.6 + 0.3 * len(counts), 14)
     ax = _axes(ax, width=side + 0.8, height=side)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    if len(counts) <= _MOST_COUNTED:
+    if len(counts) <= MAX_COUNTED:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.6 else "black"
             ax.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
@@ -183,7 +182,7 @@ def _first(n_shown: int, n_all: int) -> str:
 
 
 def _some_of(count: int) -> np.ndarray:
-    return np.sort(tie_order(count)[:_MOST_DOTS])
+    return np.sort(tie_order(count)[:MAX_DOTS])
 
 
 def _legend(ax: Axes) -> None:

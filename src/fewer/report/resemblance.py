@@ -7,18 +7,17 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainccinv
 
-from fewer.inputs.columns import match_columns
-from fewer.inputs.seeds import tie_order
-from fewer.inputs.table import Table, take_rows
-from fewer.learners.preparation import Preparation
-from fewer.rankers.correlation import Standardised
-from fewer.report.findings import check_selector
-from fewer.selector import FeatureSelector
+from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.seeds import tie_order
+from fewer._core.table import Table, match_columns, take_rows
+from fewer._selector import FeatureSelector
+from fewer.report._findings import check_selector
+from fewer.search._rankers.correlation import Standardised
 
 #: From this strength, a column explains about half of another's variance.
 LEAST = 0.7
 # Enough rows to give a strength of 0.7 to about 0.01.
-_MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 _CELLS_A_BLOCK = 2**21
 _FALSE_ALARMS = 0.01
 
@@ -40,8 +39,8 @@ def closest_dropped(
     X: Table, support: np.ndarray, *, least: float = LEAST, most: int = 3, asked: np.ndarray | None = None
 ) -> pd.DataFrame:
     """:func:`stand_ins` by position, for the kept columns that are ``asked`` about."""
-    if X.shape[0] > _MOST_ROWS:
-        X = take_rows(X, np.sort(tie_order(X.shape[0])[:_MOST_ROWS]))
+    if X.shape[0] > MAX_ROWS:
+        X = take_rows(X, np.sort(tie_order(X.shape[0])[:MAX_ROWS]))
     asked = np.flatnonzero(support) if asked is None else asked
     explained = _Explained(X)
     floor = np.where(support, np.inf, np.maximum(least**2, explained.by_luck((~support).sum())))
@@ -64,7 +63,7 @@ class _Explained:
     """
 
     def __init__(self, X: Table) -> None:
-        preparation = Preparation()
+        preparation = TablePreprocessor()
         numbers = preparation.fit_transform(X)
         self.sources = preparation.sources_
         self._columns = Standardised(numbers)

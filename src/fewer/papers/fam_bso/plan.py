@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fewer.data.motion import MotionFeatures
+from fewer._io.motion import MotionFeatures
 from fewer.datasets import local_file
 from fewer.papers.fam_bso import trials
 from fewer.papers.rows import Rows

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold, train_test_split
 from sklearn.preprocessing import minmax_scale
 
-from fewer.fam_bso import FAMBSOClassifier
-from fewer.learners.elm import ELM
-from fewer.learners.fuzzy_artmap import FuzzyARTMAP
-from fewer.learners.gpmtfs import GPmtfsClassifier
+from fewer._fam_bso import FAMBSOClassifier
+from fewer._models.elm import ELM
+from fewer._models.fuzzy_artmap import FuzzyARTMAP
+from fewer._models.gpmtfs import GPmtfsClassifier
+from fewer._selector import FeatureSelector
 from fewer.papers.rows import Rows
 from fewer.papers.units import Record, seed_of
 from fewer.search import BSO, GA, PSO, SEARCHES, Search
-from fewer.selector import FeatureSelector
 
 #: The class that counts as positive. The paper names none; these reconcile its Tables E.3 to E.5.
 POSITIVE = {

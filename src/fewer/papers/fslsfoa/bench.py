@@ -14,14 +14,14 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fewer._core.splits import list_folds
+from fewer._run import Archive, Budget, Masks, Run, Scores
+from fewer._scoring import SubsetScorer
+from fewer._selector import FeatureSelector
 from fewer.papers.rows import Rows
-from fewer.run import Archive, Budget, Masks, Run, Scores
-from fewer.scoring import SubsetScorer
-from fewer.scoring.folds import list_folds
 from fewer.search import ANFS, UPFS, Search
-from fewer.search.problem import Problem
-from fewer.search.space import Space
-from fewer.selector import FeatureSelector
+from fewer.search._problem import Problem
+from fewer.search._space import Space
 
 #: The nearest to Weka's IBk, SMO and J48 with their defaults.
 CLASSIFIERS = {
@@ -30,7 +30,7 @@ CLASSIFIERS = {
     "tree": DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0),
 }
 FOLDS = 10
-_MOST_REMEMBERED = 200_000
+MAX_REMEMBERED = 200_000
 
 
 def model(classifier: str) -> Any:
@@ -88,7 +88,7 @@ class Bench:
         return self._accuracies[key]
 
     def _score(self, masks: Masks) -> Scores:
-        if len(self._scores) > _MOST_REMEMBERED:
+        if len(self._scores) > MAX_REMEMBERED:
             self._scores = {}
         keys, known = Archive.keys(masks), self._scores
         if unseen := {key: row for row, key in enumerate(keys) if key not in known}:

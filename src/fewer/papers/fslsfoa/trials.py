@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fewer.fam_bso.training import stratified_order
+from fewer._core.splits import list_folds
+from fewer._fam_bso.training import stratified_order
+from fewer._run import Masks, Run
 from fewer.papers.fslsfoa.bench import Known, bench_for, model, ranked
 from fewer.papers.rows import Rows
 from fewer.papers.units import Record, seed_of
-from fewer.run import Masks, Run
-from fewer.scoring.folds import list_folds
 from fewer.search import FSFOACD, FSLSFOA, SEARCHES, Search
-from fewer.search.sampling import masks_of_sizes
+from fewer.search._operators import masks_of_sizes
 
 METHODS = ("UPFS", "ANFS", "PSO(4-2)", "FSFOACD", "FSLSFOA")
 #: Each swept parameter's setting, and its value while another is swept.

@@ -1,0 +1,236 @@
+"""`compare`: several methods on the same folds and budget."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import check_scalar
+
+from fewer._assessment.inference import TAIL, Difference, Estimate, holm, paired
+from fewer._assessment.nested import plan, run_trials
+from fewer._assessment.procedure import as_procedure, searchers_of, without_selection
+from fewer._assessment.result import Assessment, as_data
+from fewer._assessment.splits import Splits
+from fewer._assessment.summary import summarise
+from fewer._core.metrics import CUSTOM, range_of
+from fewer._core.seeds import RandomState
+from fewer._selector import FeatureSelector
+from fewer.search import Search
+from fewer.search._registry import resolve_search
+
+ALL_COLUMNS, RANDOM_SEARCH = "all columns", "random search"
+_DEFAULT_BUDGET = 2_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Held-out results of several methods. Printing it gives the table.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each method, best first, then "random search" and "all columns". ``score``, ``low``
+        and ``high`` are the held-out score and its 95% interval. ``n_features`` and ``n_evals`` are
+        means over the folds, and ``cut_short`` counts the folds in which the budget ended the search.
+        ``vs_all`` and ``vs_random`` are paired differences; ``p_vs_all`` and ``p_vs_random`` are their
+        p-values, corrected for overlapping folds and, by Holm's method, for the number of methods.
+    assessments : dict
+        Each method's :class:`Assessment`, random search's among them.
+    max_evals : int
+        The budget of every search in every fold.
+    """
+
+    table: pd.DataFrame
+    assessments: dict[str, Assessment]
+    max_evals: int
+    _estimates: dict[str, Estimate]
+    _splits: Splits
+
+    def paired(self, first: str, second: str) -> Difference:
+        """The difference between any two rows of the table, with its interval and unadjusted p-value."""
+        for name in (first, second):
+            if name not in self._estimates:
+                raise ValueError(f"No method is named {name!r}. Choose from {list(self._estimates)}.")
+        pair = self._estimates[first], self._estimates[second]
+        scoring = self.assessments[RANDOM_SEARCH].metric
+        worst, best = range_of(None if scoring == CUSTOM else scoring, np.array([e.value for e in pair]))
+        return paired(*pair, self._splits, best - worst)
+
+    def readable(self) -> pd.DataFrame:
+        """The table as text."""
+        say = self.assessments[RANDOM_SEARCH].wording
+
+        def versus(difference: float, p_value: float) -> str:
+            if np.isnan(difference):
+                return ""
+            return f"{say.change(difference)} ({'p<0.01' if p_value < 0.01 else f'p={p_value:.2f}'})"
+
+        rows = [
+            {
+                say.title: say.value(row.score),
+                "95% interval": f"{say.value(row.low)} to {say.value(row.high)}",
+                "columns": f"{row.n_features:,.1f}".removesuffix(".0"),
+                "stability": "" if np.isnan(row.stability) else f"{row.stability:z.2f}",
+                "subsets": "" if np.isnan(row.n_evals) else f"{row.n_evals:,.0f}",
+                "vs all": versus(row.vs_all, row.p_vs_all),
+                "vs random": versus(row.vs_random, row.p_vs_random),
+            }
+            for row in self.table.itertuples()
+        ]
+        return pd.DataFrame(rows, index=self.table.index.tolist())
+
+    def sentences(self) -> dict[str, str]:
+        """The answer in plain words, by topic: verdict, budget and method. They hold the methods' names."""
+        methods = self.table.loc[[name for name in self.assessments if name != RANDOM_SEARCH]]
+        if (holm(np.array([each.chance_p_value for each in self.assessments.values()])) > TAIL).all():
+            verdicts = ["Nothing was found: on held-out rows no method can be told from chance."]
+        else:
+            verdicts = [
+                _verdict(methods["vs_all"], methods["p_vs_all"], ALL_COLUMNS),
+                _verdict(methods["vs_random"], methods["p_vs_random"], RANDOM_SEARCH),
+            ]
+        budget = f"Each search could score {self.max_evals:,} subsets in each fold."
+        if len(cut := methods.index[methods["cut_short"] > 0]):
+            budget += f" Cut short, and perhaps better with more: {', '.join(cut)}."
+        method = self.assessments[RANDOM_SEARCH].method()
+        return {"verdict": " ".join(filter(None, verdicts)), "budget": budget, "method": method}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as strict JSON data."""
+        return as_data(
+            {
+                "metric": self.assessments[RANDOM_SEARCH].metric,
+                "max_evals": self.max_evals,
+                "methods": self.table.to_dict("index"),
+                "summary": list(self.sentences().values()),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join([self.readable().to_string(), *self.sentences().values()])
+
+
+def _verdict(differences: pd.Series, p_values: pd.Series, reference: str) -> str:
+    if differences.isna().all():
+        return ""
+    clear = differences[p_values <= 2 * TAIL]
+    sides = {"better": clear.index[clear > 0], "worse": clear.index[clear < 0]}
+    found = [f"Clearly {side} than {reference}: {', '.join(at)}." for side, at in sides.items() if len(at)]
+    return " ".join(found) or f"No method differs clearly from {reference}."
+
+
+def compare(
+    methods: Mapping[str, Any] | Iterable[str],
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    sample_weight: Any = None,
+    *,
+    cv: Any = None,
+    scoring: Any = None,
+    max_evals: int | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomState = None,
+    verbose: int = 0,
+) -> Comparison:
+    """Assess several methods on the same folds and budget, beside all columns and random search.
+
+    Parameters
+    ----------
+    methods : dict or list of str
+        By name, anything that :func:`assess` takes, or a search for a default ``FeatureSelector``.
+        Random search takes the first method's model and limits.
+    max_evals : int, optional
+        The subsets that each search may score in each fold. By default the smallest ``max_evals``
+        among the methods, or 2,000. It cuts a search short and never lengthens one, apart from
+        random search, which uses it up. scikit-learn's own selectors cannot be held to it.
+    X, y, groups, sample_weight, cv, scoring, n_jobs, random_state, verbose
+        As in :func:`assess`. Defaults that come from a selector come from the first.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> result = compare(["sfs"], *load_wine(return_X_y=True), max_evals=50, random_state=0)
+    >>> result.table.index.tolist()
+    ['sfs', 'random search', 'all columns']
+    """
+    procedures = _named_procedures(methods, groups)
+    procedures[RANDOM_SEARCH] = _at_random(next(iter(procedures.values())))
+    searchers = [step for procedure in procedures.values() for step in searchers_of(procedure)]
+    if max_evals is None:
+        max_evals = min((s.max_evals for s in searchers if s.max_evals is not None), default=_DEFAULT_BUDGET)
+    check_scalar(max_evals, "max_evals", Integral, min_val=1)
+    for step in searchers:
+        step.max_evals = max_evals
+    listed = list(procedures.values())
+    study = plan(listed, X, y, groups, sample_weight, cv, scoring, random_state)
+
+    assessments, estimates, baselines = {}, {}, {}
+    for name, trials in zip(procedures, run_trials(listed, study, n_jobs, verbose), strict=True):
+        assessments[name], estimates[name], baselines[name] = summarise(procedures[name], study, trials)
+    table = _method_rows(assessments, estimates, study.splits)
+    # Methods with different models are each set against their own on all columns.
+    shown: list[Estimate] = []
+    for name, baseline in baselines.items():
+        if not any(np.array_equal(baseline.fold_scores, each.fold_scores, equal_nan=True) for each in shown):
+            label, result = f"{ALL_COLUMNS} ({name})" if shown else ALL_COLUMNS, assessments[name]
+            figures = result.baseline, *result.baseline_interval, len(result.frequencies), 0
+            table.loc[label, ["score", "low", "high", "n_features", "cut_short"]] = figures
+            estimates[label] = baseline
+            shown.append(baseline)
+    return Comparison(table.astype({"cut_short": int}), assessments, max_evals, estimates, study.splits)
+
+
+def _named_procedures(methods: Any, groups: Any) -> dict[str, Any]:
+    if isinstance(methods, list | tuple) and all(isinstance(name, str) for name in methods):
+        methods = {name: name for name in methods}
+    if not isinstance(methods, Mapping) or not methods:
+        raise ValueError('methods must be a dict such as {"mine": selector}, or a list of search names.')
+    procedures = {}
+    for name, method in methods.items():
+        if name == RANDOM_SEARCH or str(name).startswith(ALL_COLUMNS):
+            raise ValueError(f"The name {name!r} is taken by a row that every comparison has.")
+        procedure = as_procedure(
+            FeatureSelector(search=method) if isinstance(method, str | Search) else method, groups
+        )
+        for step in searchers_of(procedure):
+            resolve_search(step.search)  # a mistyped name should not wait for the other methods
+        procedures[str(name)] = procedure
+    return procedures
+
+
+def _at_random(procedure: Any) -> Any:
+    procedure = clone(procedure)
+    if not (searchers := searchers_of(procedure)):
+        return FeatureSelector(without_selection(procedure), search="random")
+    for step in searchers:
+        step.search = "random"
+    return procedure
+
+
+def _method_rows(
+    assessments: dict[str, Assessment], estimates: dict[str, Estimate], splits: Splits
+) -> pd.DataFrame:
+    rows = {}
+    for name, result in assessments.items():
+        lead = paired(estimates[name], estimates[RANDOM_SEARCH], splits)
+        rows[name] = {
+            "score": result.score,
+            "low": result.interval[0],
+            "high": result.interval[1],
+            "n_features": result.sizes.mean(),
+            "stability": result.stability,
+            "n_evals": result.folds["n_evals"].mean(),
+            "cut_short": result.folds["cut_short"].sum(),
+            "vs_all": result.difference,
+            "p_vs_all": result.p_value,
+            "vs_random": np.nan if name == RANDOM_SEARCH else lead.value,
+            "p_vs_random": np.nan if name == RANDOM_SEARCH else lead.p_value,
+        }
+    order = sorted(rows, key=lambda name: (name == RANDOM_SEARCH, -rows[name]["score"]))
+    table = pd.DataFrame([rows[name] for name in order], index=pd.Index(order, name="method"), dtype=float)
+    return table.assign(**{name: holm(table[name].to_numpy()) for name in ("p_vs_all", "p_vs_random")})

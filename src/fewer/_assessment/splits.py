@@ -1,0 +1,158 @@
+"""The outer folds, and inner folds that keep to the same groups and order."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+
+from fewer._assessment.procedure import uses_neighbours
+from fewer._core.splits import Fold, list_folds
+from fewer._core.table import Table, take_rows
+from fewer._core.target import Task
+
+# From this many rows, five folds learn from nearly as much as ten.
+_MANY_ROWS = 2_000
+# From this many rows, one held-out part gives a narrow interval, if it holds enough groups.
+_TALL_ROWS = 10_000
+_HELD_OUT, _HELD_OUT_GROUPS = 10_000, 40
+# Nearest neighbours compare each held-out row with every training row, which on all columns soon
+# costs more than the selection does.
+_HELD_OUT_FROM_NEIGHBOURS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """The outer folds. An entry is one row held out in one fold; entries run fold after fold."""
+
+    folds: Sequence[Fold]
+    groups: np.ndarray | None
+    time_ordered: bool
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The row behind each entry."""
+        return np.concatenate([test for _, test in self.folds])
+
+    @cached_property
+    def fold_of(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.folds)), [len(test) for _, test in self.folds])
+
+    @cached_property
+    def unit_of(self) -> np.ndarray:
+        """Numbers the things taken as independent: rows, groups, or stretches of time."""
+        _, units = np.unique(self.rows, return_inverse=True)
+        if self.time_ordered:
+            return units // math.isqrt(units.max() + 1)
+        return units if self.groups is None else np.unique(self.groups[self.rows], return_inverse=True)[1]
+
+    @property
+    def overlap(self) -> float:
+        """Nadeau and Bengio's (2003) factor on the variance of a mean over folds that share rows."""
+        return 1 + sum(len(test) / len(train) for train, test in self.folds) * (len(self.folds) > 1)
+
+
+def outer_splits(
+    cv: Any, X: Table, y: np.ndarray, groups: np.ndarray | None, task: Task, seed: int, steps: Sequence[Any]
+) -> Splits:
+    """List the folds. With no ``cv`` they follow time if those of one of the ``steps`` do."""
+    n_rows = len(y)
+    tall = cv is None and n_rows >= _TALL_ROWS
+    n_held = min(n_rows // 5, _HELD_OUT_FROM_NEIGHBOURS if any(map(uses_neighbours, steps)) else _HELD_OUT)
+    gaps = [gap for step in steps if (gap := _time_gap(getattr(step, "cv", None))) is not None]
+    if gaps and tall:
+        cv = [(np.arange(n_rows - n_held - max(gaps)), np.arange(n_rows - n_held, n_rows))]
+    elif gaps and (cv is None or isinstance(cv, Integral)):
+        cv = _in_time(cv, n_rows, max(gaps))
+    folds: Sequence[Fold]
+    if tall and not gaps and (groups is None or len(np.unique(groups)) >= 5 * _HELD_OUT_GROUPS):
+        folds = [_one_part(y, groups, n_held / n_rows, seed)]
+    else:
+        heeded = None if isinstance(cv, TimeSeriesSplit) else groups
+        folds = list_folds(cv, X, y, heeded, task, seed=seed, default=10 if n_rows < _MANY_ROWS else 5)
+    if any(np.isin(test, train).any() for train, test in folds):
+        raise ValueError("cv gave a fold that trains on some of its test rows, so they are not held out.")
+    time_ordered = cv is not None and _gap_between(folds) is not None
+    if groups is not None:
+        whole = all(set(groups[test]).isdisjoint(groups[train]) for train, test in folds)
+        if whole and len(folds) == 1 and not gaps:
+            time_ordered = False  # the held-out groups merely come last
+        if not whole and not time_ordered:
+            raise ValueError(
+                "cv puts rows of one group on both sides of a fold. Give a number of folds, "
+                "or a splitter that keeps groups whole, such as GroupKFold."
+            )
+    return Splits(folds, groups, time_ordered)
+
+
+def _one_part(y: np.ndarray, groups: np.ndarray | None, share: float, seed: int) -> Fold:
+    """Hold out a share of the rows or groups, spread evenly over the values of the target."""
+    units = np.arange(len(y)) if groups is None else groups
+    _, firsts, unit_of = np.unique(units, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(firsts))
+    order = order[np.argsort(y.reshape(len(y), -1)[firsts[order], 0], kind="stable")]
+    count = max(_HELD_OUT_GROUPS, round(share * len(order)))
+    held = np.isin(unit_of, order[(2 * np.arange(count) + 1) * len(order) // (2 * count)])
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def inner_cv(cv: Any, splits: Splits, train: np.ndarray) -> Any:
+    """What a step's ``cv`` setting becomes when it sees only the rows in ``train``."""
+    if (pairs := _listed(cv)) is not None:
+        inside = [tuple(np.flatnonzero(np.isin(train, rows)) for rows in pair) for pair in pairs]
+        return [pair for pair in inside if all(map(len, pair))]
+    if not splits.time_ordered or isinstance(cv, TimeSeriesSplit):
+        return cv
+    if cv is None or isinstance(cv, Integral):
+        # The outer gap is cut to what leaves the first inner fold something to learn from.
+        room = len(train) // (2 if cv is None else int(cv) + 1) // 2
+        return _in_time(cv, len(train), min(_gap_between(splits.folds) or 0, room))
+    # One split with its test rows last need not be about time, so the step's own choice stands.
+    if len(splits.folds) > 1 and hasattr(cv, "random_state") and getattr(cv, "shuffle", True):
+        raise ValueError(
+            f"The outer folds follow time, but the selector shuffles its rows with {type(cv).__name__}. "
+            "Leave its cv unset, or give it a TimeSeriesSplit."
+        )
+    return cv
+
+
+def inner_groups(splits: Splits, train: np.ndarray, has_cv: bool) -> np.ndarray | None:
+    """A step that makes its own folds cannot follow time, but it can keep stretches of it whole."""
+    if splits.time_ordered and not has_cv and splits.groups is None:
+        return np.arange(len(train)) * 5 // len(train)
+    return take_rows(splits.groups, train)
+
+
+def _in_time(count: Any, n_rows: int, gap: int) -> TimeSeriesSplit:
+    """By default only the later half is tested, so that every fold has enough to learn from."""
+    if count is None:
+        return TimeSeriesSplit(max(2, min(5, n_rows // 2)), test_size=max(1, n_rows // 10), gap=gap)
+    return TimeSeriesSplit(int(count), gap=gap)
+
+
+def _listed(cv: Any) -> list[Fold] | None:
+    """The folds of a setting that names rows by their place in the whole table."""
+    if isinstance(cv, PredefinedSplit):
+        return list(cv.split())
+    if isinstance(cv, str) or not np.iterable(cv):
+        return None
+    pairs = [[np.asarray(rows) for rows in pair] for pair in cv]
+    return [(_places(train), _places(test)) for train, test in pairs]
+
+
+def _places(rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
+
+
+def _time_gap(cv: Any) -> int | None:
+    return cv.gap if isinstance(cv, TimeSeriesSplit) else _gap_between(_listed(cv) or [])
+
+
+def _gap_between(folds: Iterable[Fold]) -> int | None:
+    """Rows skipped between training and testing; None unless every fold tests on later rows only."""
+    gap = min((test.min() - train.max() - 1 for train, test in folds), default=-1)
+    return int(gap) if gap >= 0 else None

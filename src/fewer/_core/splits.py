@@ -1,0 +1,209 @@
+"""Folds in little memory. Listed in full, those of leave-one-out take rows squared.
+
+Folds, listed once so that every subset is judged on the same rows.
+
+Bounding the rows that a filter looks at.
+
+The target as numbers, and samples of rows that keep the rare classes.
+"""
+
+import copy
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
+from fewer._core.seeds import tie_order
+from fewer._core.table import Table, as_array
+from fewer._core.target import Task
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+class CompactFolds(Sequence[Fold]):
+    """Pairs of training and test positions. Training rows that are simply all the others are not stored."""
+
+    def __init__(self, pairs: Iterable[Fold], n_rows: int) -> None:
+        self.n_rows = n_rows
+        self._pairs = [
+            (None if np.array_equal(train, _others(test, n_rows)) else train, test) for train, test in pairs
+        ]
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        train, test = self._pairs[index]
+        return _others(test, self.n_rows) if train is None else train, test
+
+
+def leaves_one_out(folds: Sequence[Fold], n_rows: int) -> bool:
+    """Whether each row in turn is tested against all the others."""
+    return len(folds) == n_rows and all(
+        test.tolist() == [row] and np.array_equal(train, _others(test, n_rows))
+        for row, (train, test) in enumerate(folds)
+    )
+
+
+def _others(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    wanted = np.ones(n_rows, dtype=bool)
+    wanted[rows] = False
+    return np.flatnonzero(wanted)
+
+
+__all__ = ["Fold", "list_folds", "scorable_folds"]
+
+
+def list_folds(
+    cv: Any, X: Table, y: np.ndarray, groups: np.ndarray | None, task: Task, *, seed: int, default: int = 5
+) -> CompactFolds:
+    """Turn anything scikit-learn takes as ``cv`` into pairs of training and test positions.
+
+    None gives ``default`` shuffled folds, or as many as the rows allow. With None or a number,
+    no group is split.
+    """
+    if isinstance(cv, CompactFolds) and cv.n_rows == len(y):
+        return cv
+    pairs: Iterable[Fold]
+    stratify = task == "classification" and y.ndim == 1
+    with warnings.catch_warnings():
+        # A rare class is simply absent from some folds.
+        warnings.filterwarnings("ignore", "The least populated class")
+        if cv is None:
+            pairs = _default_folds(y, groups, stratify, seed, default)
+        elif isinstance(cv, Integral):
+            pairs = _split(int(cv), y, groups, stratify)
+        elif hasattr(cv, "split") and not isinstance(cv, str | type):
+            pairs = _seeded(cv, seed).split(X, y, groups)
+        elif np.iterable(cv) and not isinstance(cv, str):
+            pairs = cv
+        else:
+            raise ValueError(
+                f"cv must be a number of folds, a splitter or pairs of row positions, not {cv!r}."
+            )
+        checked = ((_positions(train, len(y)), _positions(test, len(y))) for train, test in pairs)
+        folds = CompactFolds(checked, len(y))
+    if not folds:
+        raise ValueError("cv gave no folds. A generator can be used only once: pass a list.")
+    return folds
+
+
+def scorable_folds(
+    X: Table, y: np.ndarray, groups: np.ndarray | None, task: Task, scoring: Any, *, seed: int, most: int
+) -> CompactFolds:
+    """The default folds, or fewer where one would have no score: R² needs two rows, and AUC each class."""
+
+    def has_score(test: np.ndarray) -> bool:
+        if isinstance(scoring, str) and scoring.startswith("roc_auc") and y.ndim == 1:
+            return len(np.unique(y[test])) == len(np.unique(y))
+        return task == "classification" or scoring not in (None, "r2") or len(test) > 1
+
+    for count in range(most, 1, -1):
+        folds = list_folds(None, X, y, groups, task, seed=seed, default=count)
+        if all(has_score(test) for _, test in folds):
+            break
+    return folds
+
+
+def _split(
+    count: int, y: np.ndarray, groups: np.ndarray | None, stratify: bool, seed: int | None = None
+) -> Iterator[Fold]:
+    if groups is None:
+        kind = StratifiedKFold if stratify else KFold
+    else:
+        kind = StratifiedGroupKFold if stratify else GroupKFold
+        if count > (n_groups := len(np.unique(groups))):
+            raise ValueError(f"{count} folds need {count} groups, but groups has only {n_groups}.")
+    splitter = kind(count, shuffle=seed is not None, random_state=seed)
+    return ((train, test) for train, test in splitter.split(y, y, groups) if len(test))
+
+
+def _default_folds(
+    y: np.ndarray, groups: np.ndarray | None, stratify: bool, seed: int, count: int
+) -> Iterator[Fold]:
+    if len(y) < 2:
+        raise ValueError("Cross-validation needs at least two rows, but X has 1 sample.")
+    count = min(count, len(y) if groups is None else max(2, len(np.unique(groups))))
+    if not stratify:
+        return _split(count, y, groups, stratify, seed)
+    _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    if sizes.max() < 2:
+        raise ValueError("Every class has only one row, so none can be both learned and tested.")
+    folds = _split(min(count, sizes.max()), codes, groups, stratify, seed)
+    lone = np.flatnonzero(sizes[codes] == 1)
+    if groups is not None or not len(lone):
+        return folds
+    # A class of one row can never be predicted, and holding it out could leave one class to learn from.
+    return ((np.union1d(train, lone), np.setdiff1d(test, lone)) for train, test in folds)
+
+
+def _seeded(splitter: Any, seed: int) -> Any:
+    """A copy that leaves the caller's generator and the global one alone."""
+    splitter = copy.deepcopy(splitter)
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter.random_state = seed
+    return splitter
+
+
+def _positions(rows: Any, n_rows: int) -> np.ndarray:
+    rows = np.asarray(rows)
+    if rows.dtype == bool:
+        rows = np.flatnonzero(rows)
+    if not len(rows):
+        raise ValueError("cv gave a fold with no training rows or no test rows.")
+    if rows.dtype.kind not in "iu" or rows.min() < -n_rows or rows.max() >= n_rows:
+        raise ValueError(f"cv must give row positions from 0 to {n_rows - 1}.")
+    return rows.astype(np.intp) % n_rows if rows.min() < 0 else rows.astype(np.intp)
+
+
+def some_rows(n_rows: int, most: int) -> np.ndarray:
+    """Every row, or one fixed random sample of ``most``."""
+    return np.sort(tie_order(n_rows)[:most])
+
+
+def dense_rows(numbers: Table, most: int) -> np.ndarray:
+    sample = numbers[some_rows(numbers.shape[0], most)]
+    return as_array(sample)
+
+
+MAX_CLASSES = 64
+
+
+def class_codes(y: np.ndarray, task: Task) -> np.ndarray | None:
+    """Classes numbered from 0; None for a measurement or for several outputs."""
+    return np.unique(y, return_inverse=True)[1] if task == "classification" and y.ndim == 1 else None
+
+
+def as_columns(y: np.ndarray, task: Task) -> np.ndarray:
+    """Standardised measurements, or a 0/1 column for each of the commonest classes, commonest first."""
+    outputs = y.reshape(len(y), -1)
+    if task == "regression":
+        spread = outputs.std(axis=0)
+        return (outputs - outputs.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    blocks = []
+    for labels in outputs.T:
+        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        blocks.append(codes[:, None] == np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
+    return np.hstack(blocks).astype(np.float64)
+
+
+def sample_rows(
+    y: np.ndarray, task: Task, most: int, rng: np.random.Generator, *, evenly: float = 0.5
+) -> np.ndarray:
+    """Up to ``most`` rows, in order. The share ``evenly`` goes to all classes alike, the rare too."""
+    if len(y) <= most:
+        return np.arange(len(y))
+    turn = rng.permutation(len(y))
+    if (codes := class_codes(y, task)) is not None:
+        sizes = np.bincount(codes)
+        by_class = np.argsort(codes[turn], kind="stable")
+        place = np.empty(len(y))
+        place[by_class] = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        assured = place < evenly * most / len(sizes)
+        turn = turn[np.argsort(np.where(assured, -1, place / sizes[codes[turn]]), kind="stable")]
+    return np.sort(turn[:most])

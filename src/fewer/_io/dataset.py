@@ -1,0 +1,204 @@
+"""A file read as candidate columns and a target."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewer._core.names import counted, find_column, listed
+from fewer._core.target import Task
+from fewer._io.candidates import Candidates, dense_candidates, sparse_candidates
+from fewer._io.leaks import names_a_group, perfect_predictors, repeated_rows
+from fewer._io.read import open_table
+from fewer._io.read.layout import data_rows
+from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.target import check_last_label, declared_target, describe_target, read_target
+from fewer._io.values import ValueReader
+
+# A sparse file up to this size is made dense, which the compiled engines score faster.
+_DENSE_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """What applying a selection needs to know of the file that it was made on."""
+
+    missing: Sequence[str]
+    has_header: bool
+    n_columns: int
+    target_position: int
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """What a command learns from.
+
+    Attributes
+    ----------
+    X : DataFrame or CSR matrix
+        The candidate columns. Only a large table from a sparse format is a matrix.
+    names : list of str
+        The names of the columns of ``X``.
+    file_names : list of str
+        The names of all the file's columns, the target and those set aside among them.
+    """
+
+    X: Any
+    names: list[str]
+    y: pd.Series
+    groups: pd.Series | None
+    task: Task
+    file_names: list[str]
+    source: Source
+    summary: list[str]
+    notes: list[str]
+
+    def describe(self) -> list[str]:
+        """Two lines on what was read, then a line for each thing that was changed or looks wrong."""
+        return self.summary + self.notes
+
+    def positions(self, columns: Iterable[str], option: str = "--keep") -> list[int]:
+        """Where columns lie in ``X``. They are given as for the target: by name or by number in the file."""
+        found = [self.file_names[find_column(self.file_names, column, option)] for column in columns]
+        if absent := [name for name in found if name not in self.names]:
+            raise ValueError(
+                f"{option}: {absent[0]!r} is the target, the groups or dropped, so it cannot be chosen."
+            )
+        return [self.names.index(name) for name in found]
+
+
+def read_dataset(
+    path: str,
+    *,
+    target: str | None = None,
+    groups: str | None = None,
+    task: Task | None = None,
+    drop: Sequence[str] = (),
+    use: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Dataset:
+    """Read a file, or standard input for "-". Columns in ``use`` or ``keep`` are never set aside."""
+    options = options or ReadOptions()
+    table = open_table(path, options)
+    if len(table.names) < 2:
+        raise ValueError(
+            "The file has only one column. If it should have more, give its separator with --sep."
+        )
+
+    def find(columns: Sequence[str], option: str) -> set[int]:
+        return {find_column(table.names, column, option) for column in columns}
+
+    at_target = declared_target(table) if target is None else find_column(table.names, target, "--target")
+    at_groups = None if groups is None else find_column(table.names, groups, "--groups")
+    if at_groups == at_target:
+        raise ValueError("--groups names the target. The groups must be another column.")
+    roles = [at_target] if at_groups is None else [at_target, at_groups]
+    labelled = find(categorical, "--categorical")
+    excluded, protected = (
+        find(drop, "--drop").union(roles),
+        find(use, "--use") | find(keep, "--keep") | labelled,
+    )
+    reader, notes = ValueReader(options, table.decimal), table.notes
+
+    sparse = table.sparse if table.sparse and np.prod(table.sparse.matrix.shape) > _DENSE_CELLS else None
+    cells = sparse.frame(roles) if sparse else data_rows(table, {*roles, *labelled})
+    y_cells = cells[at_target].astype("category") if at_target in labelled else cells[at_target]
+    y, task = read_target(y_cells, table.names[at_target], task, reader)
+    if table.ends_mid_line and at_target == len(table.names) - 1:
+        check_last_label(y, cells.index[-1] + 1)
+    if len(y) < len(cells):
+        notes.append(f"Dropped {counted(len(cells) - len(y), 'row')} without a target.")
+    group_labels = None
+    if at_groups is not None:
+        group_labels = _groups(cells[at_groups][y.index], table.names[at_groups], reader)
+        notes.append(
+            f"Set aside {group_labels.name}: its {group_labels.nunique():,} groups each stay in one fold."
+        )
+    if sparse:
+        if labelled - excluded:
+            raise ValueError("--categorical does not work on a sparse table of this size.")
+        candidates = sparse_candidates(table, sparse, y.index, excluded, protected)
+    else:
+        candidates = dense_candidates(table, cells, y.index, excluded, protected, labelled, reader)
+    notes += _set_aside(candidates) + reader.notes()
+    if not candidates.names:
+        raise ValueError(" ".join(["No column is left to choose from.", *_set_aside(candidates)]))
+    notes += _cautions(candidates, y, task, grouped=groups is not None)
+    return Dataset(
+        candidates.X,
+        candidates.names,
+        y.reset_index(drop=True),
+        None if group_labels is None else group_labels.reset_index(drop=True),
+        task,
+        table.names,
+        Source(options.missing, table.has_header, len(table.names), at_target),
+        [_describe_table(path, table, candidates), describe_target(y, task)],
+        notes,
+    )
+
+
+def _groups(cells: pd.Series, name: str, reader: ValueReader) -> pd.Series:
+    labels = reader.labels(cells, name).rename(name)
+    if labels.isna().any():
+        raise ValueError(f"--groups: {name!r} is empty in row {labels.isna().idxmax() + 1:,} of the data.")
+    return labels
+
+
+def _describe_table(path: str, table: FileTable, candidates: Candidates) -> str:
+    n_rows, n_columns = candidates.X.shape
+    details = [f"{count:,} of {kind}" for kind, count in candidates.kinds.items() if count]
+    details = details if len(details) > 1 or not candidates.kinds["numbers"] else []
+    if candidates.n_missing:
+        details.append(counted(candidates.n_missing, "missing cell"))
+    source = "standard input" if path == "-" else Path(path).name
+    size = f"{counted(n_rows, 'row')}, {counted(n_columns, 'column')} to choose from"
+    return f"Read {source} ({', '.join(table.form)}): {size}" + (
+        f" ({', '.join(details)})." if details else "."
+    )
+
+
+def _set_aside(candidates: Candidates) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in candidates.aside.items():
+        by_reason[reason].append(name)
+    parts = [f"{listed(names, 5)} ({reason})" for reason, names in by_reason.items()]
+    return [f"Set aside {'; '.join(parts)}. --use brings a column back."] if parts else []
+
+
+def _cautions(candidates: Candidates, y: pd.Series, task: Task, grouped: bool) -> list[str]:
+    lines = []
+    names, matrix = candidates.names, candidates.matrix
+    codes = y.to_numpy() if task == "regression" else pd.factorize(y)[0]
+    repeated = repeated_rows(matrix, codes)
+    if n_repeats := int(repeated.sum()):
+        # Among enough copies, any column would seem to fix the target.
+        matrix, codes = matrix[~repeated], codes[~repeated]
+    perfect = perfect_predictors(matrix, codes, candidates.ordered, regression=task == "regression")
+    if len(perfect):
+        lines.append(
+            f"Caution: the target is predicted perfectly by {'each of ' if len(perfect) > 1 else ''}"
+            f"{listed([names[at] for at in perfect], 5)} alone. If that is not known in advance, --drop it."
+        )
+    if n_repeats:
+        lines.append(
+            f"Caution: {counted(n_repeats, 'repeated row')}. Copies of one case make scores look better."
+        )
+    if task == "classification" and len(single := y.drop_duplicates(keep=False)):
+        lines.append(
+            f"Caution: a class with one row cannot be learned, and may be a slip: {listed(list(single), 5)}."
+        )
+    if candidates.crowded:
+        lines.append(f"Only the commonest labels are told apart in {listed(candidates.crowded, 5)}.")
+    if not grouped and isinstance(candidates.X, pd.DataFrame) and len(names) <= 1000:
+        likely = [name for name in names if names_a_group(name) and candidates.X[name].nunique() > 2]
+        if likely:
+            lines.append(
+                f"Caution: if rows with the same {likely[0]} belong together, name it with --groups."
+            )
+    return lines

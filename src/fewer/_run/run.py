@@ -1,0 +1,201 @@
+"""The one place where a search's masks meet a scorer."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from fewer._run.archive import Archive
+from fewer._run.budget import Budget, Stop
+from fewer._run.checkpoint import ScoreLog
+from fewer._run.limits import Limits, Masks, Scores
+
+Objective = Callable[[Masks], Scores]
+Fitness = Callable[[Scores, np.ndarray], Scores]
+
+_STALL_BATCHES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A scored mask that meets the limits."""
+
+    mask: Masks
+    score: float
+    size: int
+    fitness: float
+
+
+class Run:
+    """Scores the batches that a search proposes, and remembers the best.
+
+    Parameters
+    ----------
+    objective : callable
+        Takes masks of shape (m, n_bits) and gives m scores: higher is better, NaN is a failure.
+    limits : Limits
+    rng : Generator
+        The only randomness that a search may use.
+    budget : Budget, optional
+    remember : bool
+        Whether to cache and archive masks. Turn it off where they are huge and never repeat.
+    bounded : callable, optional
+        Maps scores onto a scale about one wide, on which a size price means something.
+    watch : callable, optional
+        Called with the run after each batch. A true result stops the search.
+    smallest_slice : int
+        Masks that the objective can score side by side.
+    log : ScoreLog, optional
+        Answers for the masks that an earlier run scored, and records the others.
+
+    Attributes
+    ----------
+    fitness : callable
+        Ranks masks from their scores and sizes. A search with a size price sets it before scoring.
+    progress : float
+        Set by the search as it goes from 0 to 1.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        limits: Limits,
+        rng: np.random.Generator,
+        *,
+        budget: Budget | None = None,
+        remember: bool = True,
+        bounded: Callable[[Scores], Scores] = np.asarray,
+        watch: Callable[["Run"], object] | None = None,
+        smallest_slice: int = 1,
+        log: ScoreLog | None = None,
+    ) -> None:
+        self.limits = limits
+        self.n_bits = limits.n_bits
+        self.rng = rng
+        self.budget = budget or Budget()
+        self.archive = Archive(limits.n_bits) if remember else None
+        self.bounded = bounded
+        self.fitness: Fitness = lambda scores, sizes: scores
+        self.progress = 0.0
+        self._objective = objective
+        self._log = log
+        self._watch = watch
+        self._smallest_slice = smallest_slice
+        self._seconds_per_mask = math.inf
+        self._fittest: Candidate | None = None
+        self._nominee: Candidate | None = None
+        self._latest: Masks | None = None
+        self._idle_batches = 0
+
+    @property
+    def winner(self) -> Candidate | None:
+        """The search's nominee, or else the fittest mask so far, with ties to the smaller and earlier."""
+        return self._nominee or self._fittest
+
+    def nominate(self, mask: Masks, score: float) -> None:
+        """Name a scored mask as the winner. One that failed or breaks the limits is ignored."""
+        self._nominee = self._best_of(mask[None], np.array([score])) or self._nominee
+
+    def repair(self, masks: Masks, preference: np.ndarray | None = None) -> Masks:
+        """Bring masks within the size limits; see :meth:`Limits.repair`."""
+        return self.limits.repair(masks, self.rng, preference)
+
+    def score(self, masks: Masks) -> Scores:
+        """Score a batch. Failed and empty masks get minus infinity; ``Stop`` ends the search."""
+        scores = np.full(len(masks), -np.inf)
+        filled = np.flatnonzero(masks.any(axis=1) | (self.limits.fixed > 0))
+        if len(filled):
+            batch = masks if len(filled) == len(masks) else masks[filled]
+            scores[filled] = self._spend(batch) if self.archive is None else self._recall(batch, self.archive)
+        self.check_in()
+        return scores
+
+    def check_in(self) -> None:
+        """Report to the watcher, who may stop a search that has something to return."""
+        if self._watch is not None and self.winner is not None and self._watch(self):
+            raise Stop("callback")
+
+    def execute(self, search: Callable[[], object]) -> str:
+        """Carry out a search, and say why it ended. Ctrl-C keeps the best so far."""
+        try:
+            search()
+        except Stop as stop:
+            return str(stop)
+        except KeyboardInterrupt:
+            if self.winner is None and self._latest is not None:
+                self._settle_for(self._latest)
+            if self.winner is None:
+                raise
+            return "interrupted"
+        return "finished"
+
+    def _recall(self, masks: Masks, archive: Archive) -> list[float]:
+        keys, known = archive.keys(masks), archive.score_by_key
+        unseen = {key: row for row, key in enumerate(keys) if key not in known}
+        self._idle_batches = 0 if unseen else self._idle_batches + 1
+        if unseen:
+            self._spend(masks[list(unseen.values())])
+        elif self._idle_batches >= _STALL_BATCHES:
+            raise Stop("stalled")
+        return [known[key] for key in keys]
+
+    def _spend(self, masks: Masks) -> Scores:
+        scores = np.empty(len(masks))
+        done = 0
+        while done < len(masks):
+            # Until something can be returned, one evaluation is held back for that purpose.
+            reserve = int(self.winner is None)
+            if reason := self.budget.exhausted(reserve):
+                if reserve and self.budget.evals_left:
+                    self._settle_for(masks[done])
+                raise Stop(reason)
+            size = max(self._smallest_slice, self.budget.slice_size(self._seconds_per_mask))
+            if self._log is not None:
+                size = max(size, self._log.count_known(masks[done:]))
+            size = min(size, self.budget.evals_left - reserve)
+            scores[done : done + size] = self._evaluate(masks[done : done + size])
+            done += size
+        return scores
+
+    def _settle_for(self, mask: Masks) -> None:
+        """Score the nearest mask within the limits, for a search that was cut off outside them."""
+        self._evaluate(self.limits.repair(mask[None], np.random.default_rng(0)))
+
+    def _timed_objective(self, masks: Masks) -> Scores:
+        started = perf_counter()
+        scores = np.asarray(self._objective(masks), dtype=np.float64)
+        self._seconds_per_mask = (perf_counter() - started) / len(masks)
+        return scores
+
+    def _evaluate(self, masks: Masks) -> Scores:
+        if self._log is None:
+            scores = self._timed_objective(masks)
+        else:
+            scores = self._log.complete(masks, self._timed_objective)
+        scores = np.where(np.isnan(scores), -np.inf, scores)
+        if self.archive is not None:
+            self.archive.record(masks, scores)
+        self.budget.n_evals += len(masks)
+        self._latest = masks[-1]
+        best, record = self._best_of(masks, scores), self._fittest
+        if best and (record is None or (best.fitness, -best.size) > (record.fitness, -record.size)):
+            self._fittest = best
+        return scores
+
+    def _best_of(self, masks: Masks, scores: Scores) -> Candidate | None:
+        sizes = self.limits.sizes(masks)
+        eligible = np.flatnonzero(self.limits.admits(sizes) & (scores > -np.inf))
+        if not len(eligible):
+            return None
+        fitness = tied(self.fitness(scores[eligible], sizes[eligible]))
+        best = np.lexsort((sizes[eligible], -fitness))[0]
+        row = eligible[best]
+        return Candidate(masks[row].copy(), float(scores[row]), int(sizes[row]), float(fitness[best]))
+
+
+def tied(scores: Scores) -> Scores:
+    """Round to about twelve significant digits, so that summation order cannot break a tie."""
+    mantissas, exponents = np.frexp(scores)
+    return np.ldexp(np.rint(mantissas * 2.0**40), exponents - 40)

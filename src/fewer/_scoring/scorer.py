@@ -1,0 +1,209 @@
+"""Masks in, cross-validated scores out."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import check_scoring
+
+from fewer._core.formulas import find_metric, is_bounded
+from fewer._core.metrics import check_suitable
+from fewer._core.models import resolve_estimator, resolve_task
+from fewer._core.seeds import RandomState, as_seed
+from fewer._core.splits import list_folds
+from fewer._core.table import as_table
+from fewer._core.target import Target, as_groups, as_target, as_weights
+from fewer._parallel.cluster import find_cluster, kept_local
+from fewer._parallel.threads import thread_count
+from fewer._run import Masks, Scores
+from fewer._scoring.clone_backend import FoldScorer, GeneralPath, Outcome, is_plain
+from fewer._scoring.cluster_backend import ClusterPath
+from fewer._scoring.engine_backend import FastPath
+from fewer._scoring.prepared import EngineUnsupported, PreparedTable
+
+
+class SubsetScorer:
+    """Score column subsets by cross-validation on folds fixed once.
+
+    A score depends on the mask alone: not on the batch, on earlier calls or on ``n_jobs``.
+
+    Parameters
+    ----------
+    estimator : str or estimator
+        A short name such as "knn", which brings its own preparation, or any scikit-learn estimator.
+    X : frame, array or sparse matrix of shape (n_rows, n_columns)
+    y : array of shape (n_rows,) or (n_rows, n_outputs)
+    cv : int, splitter, iterable of (train, test) or None
+    scoring : str, callable or None
+        As in scikit-learn, so higher is better. None is the estimator's own ``score``.
+    groups, sample_weight : arrays of shape (n_rows,), optional
+        Weights reach the metric, and the model's ``fit`` where that takes any.
+    task : {"classification", "regression"}, optional
+    engine : {"auto", "sklearn"}
+        "sklearn" always fits clones of the estimator.
+    n_jobs : int, optional
+        Threads for a compiled engine, joblib workers otherwise. Under joblib's Dask back end, any
+        value but 1 uses the whole cluster.
+    random_state : int, generator or None
+        Seeds the estimator and the splitter where they have no seed.
+
+    Attributes
+    ----------
+    engine : str
+        What scores the subsets: a compiled engine's name, or "sklearn".
+    engine_note : str
+        One line on which engine runs, or why none could.
+    exact : bool
+        False if the engine only approximates the estimator; see :meth:`rescore`.
+    folds : sequence of (train, test)
+    first_error : Exception or None
+        Why the first subset that scored NaN failed, if it raised.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> scorer = SubsetScorer("knn", *load_iris(return_X_y=True))
+    >>> scorer.score([[True, True, False, False], [False, False, True, True]]).round(1)
+    array([0.8, 1. ])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        cv: Any = 5,
+        scoring: Any = None,
+        groups: Any = None,
+        sample_weight: Any = None,
+        task: str | None = None,
+        engine: str = "auto",
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        if engine not in ("auto", "sklearn"):
+            raise ValueError(f'engine must be "auto" or "sklearn", not {engine!r}.')
+        if isinstance(scoring, list | tuple | set | dict):
+            raise ValueError(
+                "scoring must be one name or one callable: subsets are ranked by a single score."
+            )
+        seed, n_threads = as_seed(random_state), thread_count(n_jobs)
+        self.task = resolve_task(estimator, task)
+        self.estimator = resolve_estimator(estimator, self.task, seed)
+        self._X = as_table(X)
+        n_rows = self._X.shape[0]
+        y = as_target(y, n_rows, self.task, task_stated=task is not None)
+        target = Target(y, as_weights(sample_weight, n_rows), self.task)
+        check_suitable(scoring, self.estimator, target, self.task)
+        groups = as_groups(groups, n_rows)
+        self.folds = list_folds(cv, self._X, y, groups, self.task, seed=seed)
+        self.first_error: Exception | None = None
+        metric = find_metric(scoring, self.estimator, target.classes) if y.ndim == 1 else None
+        self._judge = FoldScorer(target, check_scoring(self.estimator, scoring), metric)
+        self._is_bounded = is_bounded(scoring, self.estimator)
+
+        self._fast: FastPath | None = None
+        table = None
+        try:
+            if callable(scoring):
+                raise EngineUnsupported("a custom scorer needs the fitted estimator")
+            table = PreparedTable(self.estimator, self._X, self.folds)
+            if engine == "sklearn":
+                raise EngineUnsupported('engine="sklearn" was asked for')
+            if metric is None:
+                reason = f"scoring={scoring!r} is left to scikit-learn for this estimator and target"
+                raise EngineUnsupported(reason if y.ndim == 1 else "y has several outputs")
+            self._fast = FastPath(table, target, metric, n_threads)
+        except EngineUnsupported as reason:
+            self.engine, self.exact = "sklearn", True
+            self.engine_note = f"No compiled engine runs: {reason}. Fitting clones of the estimator."
+        else:
+            self.engine, self.exact = self._fast.engine.name, self._fast.engine.exact
+            self.engine_note = f"The compiled {self.engine} engine scores the subsets."
+        if table is not None and not table.steps and not is_plain(table.model):
+            table = None  # it might tell a frame from an array, so it gets the table as it came
+        if table is not None and self._fast is None:
+            table.check_memory_for()
+        # The few fits that an engine leaves over are not worth starting processes for.
+        prefer = None if self._fast is None else "threads"
+        self._general = GeneralPath(self.estimator, self._X, self.folds, self._judge, table, n_jobs, prefer)
+        self._n_jobs = n_jobs
+        settings = {"cv": self.folds, "scoring": scoring, "task": self.task, "engine": engine}
+        twin = partial(SubsetScorer, self.estimator, self._X, y, sample_weight=target.weights, **settings)
+        self._remote = ClusterPath(twin, compiled=self._fast is not None)
+
+    @property
+    def n_workers(self) -> int:
+        """How many subsets can be scored side by side."""
+        if (cluster := find_cluster(self._n_jobs)) is not None:
+            return cluster.size
+        with kept_local():
+            return thread_count(self._n_jobs) if self._fast else effective_n_jobs(self._n_jobs)
+
+    def score(self, masks: Any) -> Scores:
+        """Mean score over the folds of each row of ``masks``; NaN where it is empty or fails."""
+        return self.fold_scores(masks).sum(axis=1) / len(self.folds)
+
+    def fold_scores(self, masks: Any) -> Scores:
+        """Scores of shape (n_masks, n_folds)."""
+        masks = self._as_masks(masks)
+        wanted = self._cells(masks)
+        if (cluster := find_cluster(self._n_jobs)) is not None and wanted.any():
+            return self._noted(self._remote.fold_scores(cluster, masks, wanted, self._score_here))
+        return self._noted(self._score_here(masks, wanted))
+
+    def rescore(self, mask: Any) -> float:
+        """One mask's mean score from the real estimator, whatever the engine."""
+        masks = self._as_masks([mask])
+        return float(self._noted(self._score_here(masks, self._cells(masks), by_engine=False)).mean())
+
+    def bounded(self, scores: Scores) -> Scores:
+        """Put scores on a scale about one wide, in the same order, by comparing with a dummy model's."""
+        if self._is_bounded:
+            return np.asarray(scores)
+        dummy = self._dummy_score
+        return np.where(scores < 0, scores / (abs(dummy) or 1), scores / max(dummy, 1))
+
+    @cached_property
+    @kept_local()
+    def _dummy_score(self) -> float:
+        """The score of a model that knows nothing or, if the scorer fails on that, of all columns."""
+        dummy = DummyClassifier() if self.task == "classification" else DummyRegressor()
+        everything = np.ones((1, self._X.shape[1]), dtype=bool)
+        wanted = np.ones((1, len(self.folds)), dtype=bool)
+        for path in (GeneralPath(dummy, self._X, self.folds, self._judge), self._general):
+            if np.isfinite(score := path.fold_scores(everything, wanted)[0].mean()):
+                return float(score)
+        return 1.0
+
+    def _cells(self, masks: Masks) -> np.ndarray:
+        """Mark the (mask, fold) cells that have a score: all but those of empty masks."""
+        return np.repeat(masks.any(axis=1, keepdims=True), len(self.folds), axis=1)
+
+    def _score_here(self, masks: Masks, wanted: np.ndarray, *, by_engine: bool = True) -> Outcome:
+        scores, error = np.full(wanted.shape, np.nan), None
+        if by_engine and self._fast is not None and (filled := wanted.any(axis=1)).any():
+            scores[filled] = self._fast.fold_scores(masks[filled])
+        if (left := np.isnan(scores) & wanted).any():
+            with kept_local():
+                fitted, error = self._general.fold_scores(masks, left)
+            scores[left] = fitted[left]
+        return scores, error
+
+    def _noted(self, outcome: Outcome) -> Scores:
+        self.first_error = self.first_error or outcome[1]
+        return outcome[0]
+
+    def _as_masks(self, masks: Any) -> Masks:
+        masks = np.asarray(masks)
+        n_columns = self._X.shape[1]
+        if masks.ndim != 2 or masks.shape[1] != n_columns:
+            raise ValueError(
+                f"masks must have the shape (n_masks, {n_columns}), a row for each subset, not {masks.shape}."
+            )
+        if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
+            raise ValueError("masks must hold True or False for each column, not positions or names.")
+        return np.ascontiguousarray(masks, dtype=bool)
