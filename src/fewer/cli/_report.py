@@ -1,4 +1,4 @@
-"""`--report`, and the command line that the report offers for a rerun."""
+"""The page that `--report` writes, with a command line that repeats the run."""
 
 import os
 import shlex
@@ -9,27 +9,21 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from fewer.cli.reading import tell
-from fewer.cli.writing import OutputFile
+from fewer.cli._options import OutputFile
+from fewer.cli._output import tell
 
 if TYPE_CHECKING:
     from fewer._assessment import Assessment
     from fewer._io.dataset import Dataset
     from fewer._selector import FeatureSelector
 
-# These change no result. Nor do output files, which a rerun should not replace.
+# Left out of the rerun command because they change no result. So are output files, which it would overwrite.
 _INCIDENTAL = ("n_jobs", "as_json", "columns_only", "checkpoint", "scheduler")
 
-report_option = click.option(
-    "--report", type=OutputFile(), help="Write the answer as one HTML page, with plots."
-)
 
-
-def report_if_asked(
-    dataset: "Dataset", selector: "FeatureSelector", held_out: "Assessment | None", path: str | None
+def write_report(
+    dataset: "Dataset", selector: "FeatureSelector", held_out: "Assessment | None", path: str
 ) -> None:
-    if path is None:
-        return
     from fewer.report._report import Report
     from fewer.report._rerun import budget_that_repeats
 
@@ -49,7 +43,7 @@ def report_if_asked(
 
 
 def _command_line(context: click.Context, stated: dict[str, Any]) -> str:
-    """The running command, with ``stated`` values spelled out and without the sender's folders."""
+    """The running command, with ``stated`` values spelled out and without local directory names."""
     name = Path(context.params["file"]).name
     words = [
         "fewer",
