@@ -8,7 +8,7 @@ import pandas as pd
 from fewer._core.names import counted, find_column, match_names, numbered
 from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
-from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.read.raw import RawTable, ReadOptions
 from fewer._io.saved.selection import SavedSelection
 from fewer._io.values import ValueReader
 
@@ -60,7 +60,7 @@ class Applied:
         return self._cells[positions].set_axis([self.table.names[at] for at in positions], axis=1)
 
 
-def _locate(saved: SavedSelection, table: FileTable) -> tuple[list[int], list[int]]:
+def _locate(saved: SavedSelection, table: RawTable) -> tuple[list[int], list[int]]:
     """The positions of the selected columns, and that of the target if it is there."""
     source, width = saved.source, len(table.names)
     if None in saved.names:

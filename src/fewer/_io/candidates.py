@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewer._io.leaks import numeric_identifiers, other_identifier
-from fewer._io.read.raw import FileTable, SparseCells
+from fewer._io.read.raw import RawTable, SparseCells
 from fewer._io.values import ValueReader
 
 _MANY_LABELS = 40
@@ -28,7 +28,7 @@ class Candidates:
 
 
 def dense_candidates(
-    table: FileTable,
+    table: RawTable,
     cells: pd.DataFrame,
     rows: pd.Index,
     excluded: set[int],
@@ -125,7 +125,7 @@ def _frame(matrix: np.ndarray, others: dict[int, pd.Series], names: list[str]) -
 
 
 def sparse_candidates(
-    table: FileTable, cells: SparseCells, rows: pd.Index, excluded: set[int], protected: set[int]
+    table: RawTable, cells: SparseCells, rows: pd.Index, excluded: set[int], protected: set[int]
 ) -> Candidates:
     """A label column stays only if it has two levels, because the matrix would put more in an order."""
     reasons = {at: "labels in a sparse table" for at, levels in cells.levels.items() if len(levels) > 2}

@@ -15,7 +15,7 @@ from fewer._io.candidates import Candidates, dense_candidates, sparse_candidates
 from fewer._io.leaks import names_a_group, perfect_predictors, repeated_rows
 from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
-from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.read.raw import RawTable, ReadOptions
 from fewer._io.target import check_last_label, declared_target, describe_target, read_target
 from fewer._io.values import ValueReader
 
@@ -150,7 +150,7 @@ def _groups(cells: pd.Series, name: str, reader: ValueReader) -> pd.Series:
     return labels
 
 
-def _describe_table(path: str, table: FileTable, candidates: Candidates) -> str:
+def _describe_table(path: str, table: RawTable, candidates: Candidates) -> str:
     n_rows, n_columns = candidates.X.shape
     details = [f"{count:,} of {kind}" for kind, count in candidates.kinds.items() if count]
     details = details if len(details) > 1 or not candidates.kinds["numbers"] else []

@@ -18,13 +18,13 @@ MAX_SPARSE_COLUMNS = 5_000_000
 MAX_SHEET_CELLS = 50_000_000
 
 
-class TooLarge(ValueError):
+class FileTooLargeError(ValueError):
     pass
 
 
 def check_size(count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise TooLarge(
+        raise FileTooLargeError(
             f"The file is too large: it holds {count:,} {what} or more, and the limit is {limit:,}."
         )
 
@@ -37,16 +37,16 @@ def check_shape(n_rows: int, n_columns: int, *, sparse: bool = False) -> None:
 
 
 @contextmanager
-def reporting_damage(kind: str) -> Iterator[None]:
+def parser_errors(kind: str) -> Iterator[None]:
     try:
         yield
-    except (TooLarge, MemoryError):
+    except (FileTooLargeError, MemoryError):
         raise
     except Exception as error:
         raise ValueError(f"This {kind} file is damaged or cut short: {str(error)[:200]}") from error
 
 
-def require(module: str, *, extra: str) -> Any:
+def import_optional(module: str, *, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:

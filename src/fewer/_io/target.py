@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewer._core.names import TARGET_NAMES, listed
 from fewer._core.target import Task, is_measurement
-from fewer._io.read.raw import FileTable
+from fewer._io.read.raw import RawTable
 from fewer._io.values import ValueReader, as_text
 
 _TARGET_NAME = re.compile(rf"(?:{'|'.join(TARGET_NAMES)})(?: \(\d+\))?", re.I)
@@ -17,7 +17,7 @@ _LIKELY_NAME = re.compile(
 _CODE = re.compile(r"\s*(?:0\d+|\d+ ?[^\W\d]+)\s*")
 
 
-def declared_target(table: FileTable) -> int:
+def declared_target(table: RawTable) -> int:
     """The column that the format or its own name marks as the target. Nothing else is assumed."""
     if table.target is not None:
         return table.target

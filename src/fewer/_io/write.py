@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from fewer._io.errors import require
+from fewer._io.errors import import_optional
 
 FilePath = str | os.PathLike[str]
 
@@ -84,7 +84,7 @@ def check_table_name(path: FilePath) -> None:
             f"Cannot write {suffix} tables. End the name in .csv, .tsv, .csv.gz, .xlsx or .parquet."
         )
     if suffix == ".parquet":
-        require("pyarrow", extra="parquet")
+        import_optional("pyarrow", extra="parquet")
 
 
 def write_table(

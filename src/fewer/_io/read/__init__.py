@@ -12,10 +12,10 @@ from typing import Any
 
 import chardet
 
-from fewer._io.errors import MAX_BYTES, MAX_ROWS, check_size, reporting_damage
+from fewer._io.errors import MAX_BYTES, MAX_ROWS, check_size, parser_errors
 from fewer._io.read.delimited import read_delimited
 from fewer._io.read.excel import read_excel
-from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.read.raw import RawTable, ReadOptions
 from fewer._io.read.typed_formats import is_arff, is_libsvm, read_arff, read_libsvm, read_matlab, read_parquet
 
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
@@ -44,7 +44,7 @@ _CHUNK = 1 << 24
 _BOMB_BYTES, _BOMB_RATIO = 250_000_000, 200
 
 
-def open_table(path: str, options: ReadOptions) -> FileTable:
+def open_table(path: str, options: ReadOptions) -> RawTable:
     """Open a file, or standard input for "-"."""
     if path != "-":
         check_size(os.path.getsize(path), MAX_BYTES, "bytes")
@@ -53,7 +53,7 @@ def open_table(path: str, options: ReadOptions) -> FileTable:
     for magic, packer in _PACKERS.items():
         if content.startswith(magic):
             limit = min(MAX_BYTES, max(_BOMB_BYTES, _BOMB_RATIO * len(content)))
-            with reporting_damage("compressed"), packer.open(io.BytesIO(content)) as file:
+            with parser_errors("compressed"), packer.open(io.BytesIO(content)) as file:
                 content = _read_limited(file, limit, "bytes once unpacked")
     for magic, read in _READERS.items():
         if content.startswith(magic):

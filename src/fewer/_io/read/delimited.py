@@ -15,7 +15,7 @@ from fewer._core.names import counted
 from fewer._io.errors import MAX_COLUMNS, check_shape, check_size
 from fewer._io.numerals import GAPS, ambiguous_number, decimal_evidence, split_numeral
 from fewer._io.read.layout import HEAD_ROWS, Layout, find_layout
-from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.read.raw import RawTable, ReadOptions
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
@@ -61,7 +61,7 @@ class _Text:
         return replace(self, text=self.text[cut:], skipped=self.skipped + n_lines)
 
 
-def read_delimited(text: str, options: ReadOptions) -> FileTable:
+def read_delimited(text: str, options: ReadOptions) -> RawTable:
     if other := _NOT_A_TABLE.match(text):
         raise ValueError(f"The file holds {str(other.lastgroup).replace('_', ' ')}. Save the table as CSV.")
     if fenced := _FENCED.fullmatch(text):
@@ -89,7 +89,7 @@ def read_delimited(text: str, options: ReadOptions) -> FileTable:
     name = next((name for name, mark in SEPARATORS.items() if mark == source.sep), repr(source.sep))
     form = [f"{name}-separated", *(["decimal comma"] if decimal == "," else [])]
     sep = "," if source.sep == " " else source.sep
-    table = FileTable([], load, form, layout.notes, decimal=decimal, sep=sep, ends_mid_line=text[-1] != "\n")
+    table = RawTable([], load, form, layout.notes, decimal=decimal, sep=sep, ends_mid_line=text[-1] != "\n")
     return table.name_columns(header, width)
 
 

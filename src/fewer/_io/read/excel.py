@@ -9,10 +9,10 @@ import pandas as pd
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from fewer._core.names import find_column, listed
-from fewer._io.errors import MAX_BYTES, MAX_SHEET_CELLS, check_size, reporting_damage
+from fewer._io.errors import MAX_BYTES, MAX_SHEET_CELLS, check_size, parser_errors
 from fewer._io.numerals import decimal_evidence, split_numeral
 from fewer._io.read.layout import HEAD_ROWS, find_layout
-from fewer._io.read.raw import FileTable, ReadOptions, table_of
+from fewer._io.read.raw import RawTable, ReadOptions, table_of
 from fewer._io.values import as_text
 
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]+\d+)["'][^>/]*>""")
@@ -20,9 +20,9 @@ _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
 _SHARED_USE = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 
-def read_excel(content: bytes, options: ReadOptions) -> FileTable:
+def read_excel(content: bytes, options: ReadOptions) -> RawTable:
     if content.startswith(b"PK"):
-        with reporting_damage("Excel"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with parser_errors("Excel"), zipfile.ZipFile(io.BytesIO(content)) as archive:
             is_workbook = "xl/workbook.xml" in archive.namelist()
             if is_workbook:
                 _check_expansion(archive)
@@ -30,7 +30,7 @@ def read_excel(content: bytes, options: ReadOptions) -> FileTable:
             raise ValueError(
                 "The file is a zip archive but no .xlsx workbook. Unpack it, or save it as .xlsx."
             )
-    with reporting_damage("Excel"):
+    with parser_errors("Excel"):
         sheets = _open_sheets(content, everything=options.sheet is not None)
     if sheets is None:
         raise ValueError("The workbook has a password. Save a copy without one.")
@@ -41,7 +41,7 @@ def read_excel(content: bytes, options: ReadOptions) -> FileTable:
         name = max(names, key=lambda name: sheets[name].height * sheets[name].width)
     else:
         name = names[find_column(names, options.sheet, "--sheet", noun="sheet")]
-    with reporting_damage("Excel"):
+    with parser_errors("Excel"):
         rows = _rows(sheets[name])
     table = _as_table(rows[max(0, (options.skip or 0) - sheets[name].start[0]) :], name, options)
     if options.sheet is None and len(names) > 1:
@@ -96,7 +96,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _as_table(rows: list[list[Any]], name: str, options: ReadOptions) -> FileTable:
+def _as_table(rows: list[list[Any]], name: str, options: ReadOptions) -> RawTable:
     rows = [row for row in rows if row.count("") < len(row)]
     layout = find_layout([[as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], options)
     body = rows[layout.start :]

@@ -14,7 +14,7 @@ import pandas as pd
 
 from fewer._core.names import TARGET_NAMES, counted
 from fewer._io.numerals import GAPS, is_numeral
-from fewer._io.read.raw import FileTable, ReadOptions
+from fewer._io.read.raw import RawTable, ReadOptions
 
 Row = Sequence[str]
 
@@ -132,7 +132,7 @@ def _is_units(row: Row, numeric: Sequence[int]) -> bool:
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計)\s*:?\s*", re.I)
 
 
-def data_rows(table: FileTable, as_text: Collection[int]) -> pd.DataFrame:
+def data_rows(table: RawTable, as_text: Collection[int]) -> pd.DataFrame:
     cells, notes = table.load(as_text), table.notes
     empty = np.ones(len(cells), dtype=bool)
     for position in range(cells.shape[1]):

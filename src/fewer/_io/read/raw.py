@@ -31,7 +31,7 @@ class ReadOptions:
 
 
 @dataclass(eq=False)
-class FileTable:
+class RawTable:
     """Named columns, and a way to load their cells.
 
     Attributes
@@ -62,7 +62,7 @@ class FileTable:
     #: A libsvm file ends at its last column that is not all zeros, so later ones are not missing.
     open_ended: bool = False
 
-    def name_columns(self, header: Sequence[str] | None, width: int) -> "FileTable":
+    def name_columns(self, header: Sequence[str] | None, width: int) -> "RawTable":
         if header is None:
             self.names, self.has_header = numbered("column", width), False
             self.form.append("no header")
@@ -95,11 +95,11 @@ class SparseCells:
             frame[position] = pd.Categorical.from_codes(codes, self.levels[position])
         return frame
 
-    def as_table(self, names: list[str], form: str, **details: Any) -> FileTable:
-        return FileTable(names, lambda _: self.frame(range(len(names))), [form], sparse=self, **details)
+    def as_table(self, names: list[str], form: str, **details: Any) -> RawTable:
+        return RawTable(names, lambda _: self.frame(range(len(names))), [form], sparse=self, **details)
 
 
-def table_of(frame: pd.DataFrame, header: Sequence[str] | None, form: str, **details: Any) -> FileTable:
+def table_of(frame: pd.DataFrame, header: Sequence[str] | None, form: str, **details: Any) -> RawTable:
     """The table of a format that is loaded all at once."""
     frame.columns = pd.RangeIndex(frame.shape[1])
-    return FileTable([], lambda _: frame, [form], **details).name_columns(header, frame.shape[1])
+    return RawTable([], lambda _: frame, [form], **details).name_columns(header, frame.shape[1])

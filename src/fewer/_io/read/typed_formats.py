@@ -18,8 +18,8 @@ from scipy import sparse
 
 from fewer._core.names import TARGET_NAMES, listed, numbered, unique_names
 from fewer._core.table import as_array
-from fewer._io.errors import MAX_BYTES, MAX_CELLS, check_shape, check_size, reporting_damage, require
-from fewer._io.read.raw import FileTable, ReadOptions, SparseCells, table_of
+from fewer._io.errors import MAX_BYTES, MAX_CELLS, check_shape, check_size, import_optional, parser_errors
+from fewer._io.read.raw import RawTable, ReadOptions, SparseCells, table_of
 
 _START = re.compile(r"(?:\s|%.*+)*+@relation\b", re.I)
 _DATA = re.compile(r"^[ \t]*@data\b(?:\s|%.*+)*+", re.I | re.M)
@@ -33,7 +33,7 @@ def is_arff(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def read_arff(text: str, options: ReadOptions) -> FileTable:
+def read_arff(text: str, options: ReadOptions) -> RawTable:
     import arff
 
     if not (data := _DATA.search(text)) or data.end() == len(text):
@@ -41,7 +41,7 @@ def read_arff(text: str, options: ReadOptions) -> FileTable:
     is_sparse = text.startswith("{", data.end())
     header, n_columns = _ATTRIBUTE.subn(_plain_attribute, _RELATION.sub("@relation r", text[: data.start()]))
     check_shape(text.count("\n", data.end()), n_columns, sparse=is_sparse)
-    with reporting_damage("ARFF"):
+    with parser_errors("ARFF"):
         content = arff.loads(
             header + text[data.start() :],
             encode_nominal=True,
@@ -97,10 +97,10 @@ def is_libsvm(text: str) -> bool:
     )
 
 
-def read_libsvm(text: str, options: ReadOptions) -> FileTable:
+def read_libsvm(text: str, options: ReadOptions) -> RawTable:
     from sklearn.datasets import load_svmlight_file
 
-    with reporting_damage("libsvm"):
+    with parser_errors("libsvm"):
         matrix, labels, queries = load_svmlight_file(
             io.BytesIO(text.encode()), zero_based=True, query_id=True
         )
@@ -120,12 +120,12 @@ _TARGET_NAMES = ("y", "gnd", "labels", "targets", *TARGET_NAMES)
 _NOT_NUMBERS = ("char", "cell", "struct", "object", "function", "opaque", "unknown")
 
 
-def read_matlab(content: bytes, options: ReadOptions) -> FileTable:
+def read_matlab(content: bytes, options: ReadOptions) -> RawTable:
     from scipy.io import loadmat, whosmat
 
     if content.startswith(b"MATLAB 7.3"):
         raise ValueError("MATLAB 7.3 files are not read. Save it again with save(..., '-v7').")
-    with reporting_damage("MATLAB"):
+    with parser_errors("MATLAB"):
         variables = {name: (shape, kind) for name, shape, kind in whosmat(io.BytesIO(content))}
     name = _matrix_name(variables)
     shape, kind = variables[name]
@@ -138,7 +138,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> FileTable:
     targets = [other for other in lengths if other.lower() in _TARGET_NAMES and lengths[other] in shape]
     n_rows = lengths[targets[0]] if targets else shape[0]
     vectors = [other for other in lengths if lengths[other] == n_rows]
-    with reporting_damage("MATLAB"):
+    with parser_errors("MATLAB"):
         loaded = loadmat(io.BytesIO(content), variable_names=[name, *vectors])
         matrix = loaded[name] if n_rows == shape[0] else loaded[name].T
         columns = [_as_column(loaded[other]) for other in vectors]
@@ -180,9 +180,9 @@ def _as_column(vector: Any) -> pd.Series:
     return pd.Series(values)
 
 
-def read_parquet(content: bytes, options: ReadOptions) -> FileTable:
-    parquet = require("pyarrow.parquet", extra="parquet")
-    with reporting_damage("Parquet"):
+def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
+    parquet = import_optional("pyarrow.parquet", extra="parquet")
+    with parser_errors("Parquet"):
         about = parquet.read_metadata(io.BytesIO(content))
         check_shape(about.num_rows, about.num_columns)
         groups = [about.row_group(number) for number in range(about.num_row_groups)]
