@@ -10,7 +10,6 @@ from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
 from fewer._io.read.raw import RawTable, ReadOptions
 from fewer._io.saved.selection import SavedSelection
-from fewer._io.values import ValueReader
 
 
 class Applied:
@@ -25,7 +24,7 @@ class Applied:
         if options.header is None and None not in saved.names and (not source or source.has_header):
             options = replace(options, header=True)
         table = self.table = open_table(path, options)
-        self._saved, self._reader = saved, ValueReader(options, table.decimal)
+        self._saved, self._reader = saved, options.cell_reader(table.decimal)
         self._carried = [find_column(table.names, column, "--with") for column in carry]
         self._selected, self._target = _locate(saved, table)
         wanted = list(dict.fromkeys([*self._carried, *self._selected, *self._target]))

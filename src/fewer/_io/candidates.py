@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewer._core.cells import CellReader
 from fewer._io.leaks import numeric_identifiers, other_identifier
 from fewer._io.read.raw import RawTable, SparseCells
-from fewer._io.values import ValueReader
 
 _MANY_LABELS = 40
 
@@ -34,7 +34,7 @@ def dense_candidates(
     excluded: set[int],
     protected: set[int],
     labelled: set[int],
-    reader: ValueReader,
+    reader: CellReader,
 ) -> Candidates:
     """Columns of numbers are handled as one array, because a frame is slow column by column."""
     positions = np.array([at for at in range(cells.shape[1]) if at not in excluded], dtype=np.intp)
@@ -84,7 +84,7 @@ def dense_candidates(
 
 
 def _read_columns(
-    cells: pd.DataFrame, positions: np.ndarray, names: list[str], labelled: set[int], reader: ValueReader
+    cells: pd.DataFrame, positions: np.ndarray, names: list[str], labelled: set[int], reader: CellReader
 ) -> tuple[np.ndarray, dict[int, pd.Series]]:
     """The numbers, and the columns of labels or dates, whose place among the numbers is left empty."""
     is_plain = np.array([dtype.kind in "iuf" for dtype in cells.dtypes])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewer._core.cells import CellReader
 from fewer._core.names import counted, find_column, listed
 from fewer._core.target import Task
 from fewer._io.candidates import Candidates, dense_candidates, sparse_candidates
@@ -17,7 +18,6 @@ from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
 from fewer._io.read.raw import RawTable, ReadOptions
 from fewer._io.target import check_last_label, declared_target, describe_target, read_target
-from fewer._io.values import ValueReader
 
 # A sparse file up to this size is made dense, which the compiled engines score faster.
 _DENSE_CELLS = 5_000_000
@@ -104,7 +104,7 @@ def read_dataset(
         find(drop, "--drop").union(roles),
         find(use, "--use") | find(keep, "--keep") | labelled,
     )
-    reader, notes = ValueReader(options, table.decimal), table.notes
+    reader, notes = options.cell_reader(table.decimal), table.notes
 
     sparse = table.sparse if table.sparse and np.prod(table.sparse.matrix.shape) > _DENSE_CELLS else None
     cells = sparse.frame(roles) if sparse else data_rows(table, {*roles, *labelled})
@@ -143,7 +143,7 @@ def read_dataset(
     )
 
 
-def _groups(cells: pd.Series, name: str, reader: ValueReader) -> pd.Series:
+def _groups(cells: pd.Series, name: str, reader: CellReader) -> pd.Series:
     labels = reader.labels(cells, name).rename(name)
     if labels.isna().any():
         raise ValueError(f"--groups: {name!r} is empty in row {labels.isna().idxmax() + 1:,} of the data.")

@@ -18,7 +18,6 @@ from fewer._core.names import counted, find_column, listed
 from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
 from fewer._io.read.raw import ReadOptions
-from fewer._io.values import ValueReader
 
 STATISTICS = ("mean", "rms", "sd", "skewness", "kurtosis", "crest", "latitude", "shape", "impulse")
 
@@ -259,7 +258,7 @@ class Recording:
         **settings: Any,
     ) -> None:
         table = self.table = open_table(path, options)
-        names, reader = table.names, ValueReader(options, table.decimal)
+        names, reader = table.names, options.cell_reader(table.decimal)
 
         def named(column: str, option: str) -> str:
             return names[find_column(names, column, f"--{option}")]

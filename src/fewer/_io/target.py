@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from fewer._core.cells import CellReader, as_text
 from fewer._core.names import TARGET_NAMES, listed
 from fewer._core.target import Task, is_measurement
 from fewer._io.read.raw import RawTable
-from fewer._io.values import ValueReader, as_text
 
 _TARGET_NAME = re.compile(rf"(?:{'|'.join(TARGET_NAMES)})(?: \(\d+\))?", re.I)
 _LIKELY_NAME = re.compile(
@@ -44,9 +44,7 @@ def declared_target(table: RawTable) -> int:
     )
 
 
-def read_target(
-    cells: pd.Series, name: str, task: Task | None, reader: ValueReader
-) -> tuple[pd.Series, Task]:
+def read_target(cells: pd.Series, name: str, task: Task | None, reader: CellReader) -> tuple[pd.Series, Task]:
     """The rows that have a target, and the task."""
     if task == "regression":
         y = reader.numbers(cells, name).dropna()

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from fewer._core.names import counted
+from fewer._core.numerals import GAPS, ambiguous_number, decimal_evidence, split_numeral
 from fewer._io.errors import MAX_COLUMNS, check_shape, check_size
-from fewer._io.numerals import GAPS, ambiguous_number, decimal_evidence, split_numeral
 from fewer._io.read.layout import HEAD_ROWS, Layout, find_layout
 from fewer._io.read.raw import RawTable, ReadOptions
 

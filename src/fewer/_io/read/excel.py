@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+from fewer._core.cells import as_text
 from fewer._core.names import find_column, listed
+from fewer._core.numerals import decimal_evidence, split_numeral
 from fewer._io.errors import MAX_BYTES, MAX_SHEET_CELLS, check_size, parser_errors
-from fewer._io.numerals import decimal_evidence, split_numeral
 from fewer._io.read.layout import HEAD_ROWS, find_layout
 from fewer._io.read.raw import RawTable, ReadOptions, table_of
-from fewer._io.values import as_text
 
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]+\d+)["'][^>/]*>""")
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fewer._core.names import TARGET_NAMES, counted
-from fewer._io.numerals import GAPS, is_numeral
+from fewer._core.numerals import GAPS, is_numeral
 from fewer._io.read.raw import RawTable, ReadOptions
 
 Row = Sequence[str]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewer._core.cells import CellReader
 from fewer._core.names import listed, numbered, unique_names
 from fewer._io.errors import check_shape
 
@@ -28,6 +29,10 @@ class ReadOptions:
     dates: str | None = None
     missing: tuple[str, ...] = ()
     ignore_case: bool | None = None
+
+    def cell_reader(self, likely_decimal: str | None) -> CellReader:
+        """``likely_decimal`` is the decimal mark that the file shows, if it shows one."""
+        return CellReader(self.missing, self.decimal, likely_decimal, self.dates, self.ignore_case)
 
 
 @dataclass(eq=False)

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewer._core.cells import CellReader
 from fewer._core.names import listed, match_names, suggestion
 from fewer._core.table import Table, as_table
 from fewer._io.dataset import Source
-from fewer._io.read.raw import ReadOptions
 from fewer._io.saved.document import Document
-from fewer._io.values import ValueReader
 
 
 class SavedSelection:
@@ -92,10 +91,10 @@ class SavedSelection:
     def _inputs(self, X: Any) -> Table:
         selected = self.transform(X)
         if self.source and isinstance(selected, pd.DataFrame):
-            return self.interpret(selected, ValueReader(ReadOptions(missing=tuple(self.source.missing))))
+            return self.interpret(selected, CellReader(missing=tuple(self.source.missing)))
         return as_table(selected)
 
-    def interpret(self, cells: pd.DataFrame, reader: ValueReader, *, coded: bool = False) -> pd.DataFrame:
+    def interpret(self, cells: pd.DataFrame, reader: CellReader, *, coded: bool = False) -> pd.DataFrame:
         """Read the selected cells of a file as the kinds of value that the model learned from.
 
         ``coded`` says that the file is sparse. A model learns a large one's labels as their positions.

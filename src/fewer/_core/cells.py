@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fewer._core.names import fold, listed, tidy
-from fewer._io.numerals import (
+from fewer._core.numerals import (
     BLANKS,
     GAPS,
     ambiguous_number,
@@ -22,7 +22,6 @@ from fewer._io.numerals import (
     split_numeral,
     value_of,
 )
-from fewer._io.read.raw import ReadOptions
 
 _CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 # Words in a column up to this share are taken for slips among numbers, not for categories.
@@ -37,11 +36,14 @@ def as_text(cell: Any) -> str:
 
 
 @dataclass
-class ValueReader:
+class CellReader:
     """Reads the columns of one file. Each works on a column's different values, not on every cell."""
 
-    options: ReadOptions
+    missing: tuple[str, ...] = ()
     decimal: str | None = None
+    likely_decimal: str | None = None
+    date_order: str | None = None
+    ignore_case: bool | None = None
     merged: list[str] = field(default_factory=list)
     kept_apart: list[str] = field(default_factory=list)
     mixed: list[str] = field(default_factory=list)
@@ -125,7 +127,7 @@ class ValueReader:
     def texts(self, cells: pd.Series, missing: frozenset[str]) -> tuple[np.ndarray, list[str | None]]:
         """Each cell's position among the different values, and those as tidy text or None."""
         codes, values = pd.factorize(cells)
-        missing = missing.union(self.options.missing)
+        missing = missing.union(self.missing)
         texts = (tidy(as_text(value)) for value in values.tolist())
         return codes, [None if text in missing else text for text in texts]
 
@@ -145,7 +147,7 @@ class ValueReader:
                 raise _wrong_cell(name, "dates", slips, "--drop to leave the column out")
 
     def _same_label(self, forms: list[str], counts: Counter[str], name: str, is_target: bool) -> bool:
-        same = self.options.ignore_case
+        same = self.ignore_case
         if same is None:
             # In short codes case may be the meaning, as in the genotypes AA and Aa.
             same = len(forms[0]) > 2 or forms[0].casefold() == "no" or 5 * counts[forms[1]] < counts[forms[0]]
@@ -154,7 +156,7 @@ class ValueReader:
                     f"The target has the labels {listed(forms)}, which differ only in case. "
                     "Give --ignore-case if they are one class, or --match-case if they are not."
                 )
-        if same or self.options.ignore_case is None:
+        if same or self.ignore_case is None:
             (self.merged if same else self.kept_apart).append(f"{name} ({'/'.join(forms[:3])})")
         return same
 
@@ -173,11 +175,9 @@ class ValueReader:
     def blank_missing(self, numbers: np.ndarray) -> np.ndarray:
         """Blank the numbers, such as -999, that the user has named as missing."""
         codes = [
-            value_of(parts, self.decimal or ".")
-            for parts in map(split_numeral, self.options.missing)
-            if parts
+            value_of(parts, self.likely_decimal or ".") for parts in map(split_numeral, self.missing) if parts
         ]
-        codes += [float(text) for text in self.options.missing if text in ("inf", "-inf")]
+        codes += [float(text) for text in self.missing if text in ("inf", "-inf")]
         for code in codes:
             numbers[numbers == code] = np.nan
         return numbers
@@ -194,7 +194,7 @@ class ValueReader:
             if not isinstance(value, str):
                 numbers[position] = _quantity(value)
                 is_word[position] = math.isnan(numbers[position])
-            elif (text := value.strip()) in GAPS or text in self.options.missing:
+            elif (text := value.strip()) in GAPS or text in self.missing:
                 continue
             elif parts := split_numeral(text):
                 numerals[position] = parts
@@ -222,30 +222,30 @@ class ValueReader:
         try:
             texts = ["nan" if value in GAPS else value for value in values]
             written = "".join(texts)
-            if "_" in written or (self.decimal == "," and "." in written):
+            if "_" in written or (self.likely_decimal == "," and "." in written):
                 return None
             return np.array(
-                [float(text.replace(",", ".") if self.decimal == "," else text) for text in texts]
+                [float(text.replace(",", ".") if self.likely_decimal == "," else text) for text in texts]
             )
         except (TypeError, ValueError):
             return None
 
     def _decimal(self, numerals: list[re.Match[str]], name: str) -> str:
-        if self.options.decimal:
-            return self.options.decimal
+        if self.decimal:
+            return self.decimal
         proven, ambiguous = decimal_evidence(numerals)
         if len(proven) == 1:
             return proven.pop()
-        if not self.decimal and ambiguous and "," in ambiguous:
+        if not self.likely_decimal and ambiguous and "," in ambiguous:
             raise ambiguous_number(f"Column {name!r}", ambiguous)
-        return self.decimal or "."
+        return self.likely_decimal or "."
 
     def _dates(self, cells: pd.Series, name: str) -> pd.Series | None:
         if cells.dtype.kind == "M":
             return pd.to_datetime(cells, utc=True)
         codes, texts = self.texts(cells, GAPS)
         with warnings.catch_warnings(action="ignore"):
-            dates = as_dates(texts, name, self.options.dates)
+            dates = as_dates(texts, name, self.date_order)
         return (
             None if dates is None else pd.Series(dates.array.take(codes, allow_fill=True), index=cells.index)
         )
