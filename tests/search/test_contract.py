@@ -8,12 +8,12 @@ import pytest
 from scipy import sparse
 
 from fewer import FeatureSelector, SubsetScorer
-from fewer.search import SEARCHES
+from fewer.search import SEARCHES, UnsupervisedMethod
 
 # The promises hold at any effort, so most tests ask for little.
 LITTLE = {"iterations": 6, "population": 12, "n_subsets": 60}
 PLANTED = {"a", "b"}
-BLIND = {name for name, make in SEARCHES.items() if not make().needs_target}
+BLIND = {name for name, make in SEARCHES.items() if isinstance(make(), UnsupervisedMethod)}
 CLASSES_ONLY = {"gpmtfs"}
 
 every_search = pytest.mark.parametrize("name", SEARCHES)

@@ -8,14 +8,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from fewer import FeatureSelector
-from fewer.search import SEARCHES, UPFS
+from fewer.search import SEARCHES, UPFS, UnsupervisedMethod
 
 UNSUPERVISED = ["upfs", "anfs", "ufam"]
 X, y = load_wine(return_X_y=True, as_frame=True)
 
 
 def test_these_are_the_methods_that_need_no_target():
-    assert {name for name, make in SEARCHES.items() if not make().needs_target} == set(UNSUPERVISED)
+    unsupervised = {name for name, make in SEARCHES.items() if isinstance(make(), UnsupervisedMethod)}
+    assert unsupervised == set(UNSUPERVISED)
 
 
 @pytest.mark.parametrize("name", UNSUPERVISED)

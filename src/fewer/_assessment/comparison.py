@@ -19,7 +19,7 @@ from fewer._assessment.summary import summarise
 from fewer._core.metrics import CUSTOM, range_of
 from fewer._core.seeds import RandomState
 from fewer._selector import FeatureSelector
-from fewer.search import Search
+from fewer.search import Method
 from fewer.search._registry import resolve_search
 
 ALL_COLUMNS, RANDOM_SEARCH = "all columns", "random search"
@@ -195,7 +195,7 @@ def _named_procedures(methods: Any, groups: Any) -> dict[str, Any]:
         if name == RANDOM_SEARCH or str(name).startswith(ALL_COLUMNS):
             raise ValueError(f"The name {name!r} is taken by a row that every comparison has.")
         procedure = as_procedure(
-            FeatureSelector(search=method) if isinstance(method, str | Search) else method, groups
+            FeatureSelector(search=method) if isinstance(method, str | Method) else method, groups
         )
         for step in searchers_of(procedure):
             resolve_search(step.search)  # a mistyped name should not wait for the other methods

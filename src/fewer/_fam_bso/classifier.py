@@ -38,8 +38,9 @@ from fewer._run import Budget, Limits, Masks, Run
 from fewer._run.progress import progress_bar
 from fewer._run.run import Objective
 from fewer.search import Search
-from fewer.search._base import check_choice
+from fewer.search._base import as_search
 from fewer.search._registry import resolve_search
+from fewer.search._settings import check_choice
 
 
 class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
@@ -244,7 +245,7 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     def _optimiser(self, rng: np.random.Generator) -> Optimiser:
         shared = self.procedure == "shared"
-        search = resolve_search(self.search)
+        search = as_search(resolve_search(self.search))
         if shared and self.search == "bso":
             # Pruning and opening make the model small, so columns need not be priced out of it.
             search.set_params(size_price=0.005, threshold=0.55)

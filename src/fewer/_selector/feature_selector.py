@@ -28,7 +28,7 @@ from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
 from fewer._selector.problem import build_problem, space_of
 from fewer._selector.trace import Status, Trace, TrainingColumns, remark_on, share_done
-from fewer.search._base import Search
+from fewer.search._base import Method, UnsupervisedMethod
 from fewer.search._problem import Problem
 from fewer.search._registry import resolve_search
 
@@ -54,7 +54,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     estimator : str or estimator
         A short name, which fills, encodes and scales for itself, or any scikit-learn classifier,
         regressor or pipeline, which sees the cells untouched.
-    search : str or Search
+    search : str or Method
         A short name, or a settings object from ``fewer.search``.
     task : {"classification", "regression"}, optional
         An object's own kind by default; classification for a name.
@@ -119,7 +119,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self,
         estimator: Any = "knn",
         *,
-        search: str | Search = "auto",
+        search: str | Method = "auto",
         task: str | None = None,
         scoring: Any = None,
         cv: Any = None,
@@ -163,7 +163,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # A fit that fails must not leave the last one's selection beside the new table's columns.
         self.__dict__.pop("support_", None)
         search = resolve_search(self.search)
-        if y is None and not search.needs_target:
+        if y is None and isinstance(search, UnsupervisedMethod):
             return self._fit_unlabelled(search, X)
         problem = build_problem(self, search, note_columns(self, X), y, groups, sample_weight)
         run = problem.run
@@ -177,7 +177,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self._adopt(problem)
         return self
 
-    def _fit_unlabelled(self, search: Search, X: Any) -> Self:
+    def _fit_unlabelled(self, search: UnsupervisedMethod, X: Any) -> Self:
         budget, seed = Budget(self.max_evals, self.max_time), as_seed(self.random_state)
         self._template = resolve_estimator(self.estimator, resolve_task(self.estimator, self.task), seed)
         X = note_columns(self, X)
@@ -327,7 +327,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         try:
-            tags.target_tags.required = resolve_search(self.search).needs_target
+            tags.target_tags.required = not isinstance(resolve_search(self.search), UnsupervisedMethod)
             task = resolve_task(self.estimator, self.task)
             inner = get_tags(resolve_estimator(self.estimator, task, 0))
         except (ValueError, TypeError, AttributeError):  # fit reports bad settings

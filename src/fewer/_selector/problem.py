@@ -16,7 +16,7 @@ from fewer._run import Budget, Masks, Run, Scores
 from fewer._run.checkpoint import ScoreLog, open_checkpoint
 from fewer._scoring import SubsetScorer
 from fewer._selector.trace import status_of
-from fewer.search._base import Search
+from fewer.search._base import Method
 from fewer.search._problem import Problem
 from fewer.search._space import Space
 
@@ -61,7 +61,7 @@ def space_of(selector: "FeatureSelector", X: Table) -> Space:
 
 
 def build_problem(
-    selector: "FeatureSelector", search: Search, X: Table, y: Any, groups: Any, sample_weight: Any
+    selector: "FeatureSelector", search: Method, X: Table, y: Any, groups: Any, sample_weight: Any
 ) -> Problem:
     """Check everything, and set up the scorer and the run."""
     budget, seed = Budget(selector.max_evals, selector.max_time), as_seed(selector.random_state)
@@ -141,7 +141,7 @@ def _compares_all_rows(estimator: Any) -> bool:
 
 
 def _resume(
-    selector: "FeatureSelector", search: Search, data: _Rows, task: Task, space: Space, seed: int
+    selector: "FeatureSelector", search: Method, data: _Rows, task: Task, space: Space, seed: int
 ) -> tuple[Any, ScoreLog, int]:
     """The ``cv``, log and seed with which to go on from the checkpoint."""
     cv, folds = selector.cv, None

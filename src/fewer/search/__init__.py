@@ -1,7 +1,7 @@
 """Ways to choose a subset. Each is a settings object, and has a short name in ``SEARCHES``."""
 
 from fewer.search._auto import Auto
-from fewer.search._base import Search
+from fewer.search._base import Method, Search, UnsupervisedMethod
 from fewer.search._baselines import Exhaustive, RandomSearch
 from fewer.search._brainstorm import BSO, BinaryBSO, ObjectiveSpaceBSO
 from fewer.search._colonies import AntColony, BeeColony
@@ -34,8 +34,10 @@ __all__ = [
     "BinaryBSO",
     "Exhaustive",
     "GPmtfs",
+    "Method",
     "ObjectiveSpaceBSO",
     "RandomSearch",
     "Search",
     "TwoStageBPSO",
+    "UnsupervisedMethod",
 ]

@@ -11,8 +11,9 @@ from math import comb
 import numpy as np
 
 from fewer._run import Limits, Run
-from fewer.search._base import Search, check_counts
+from fewer.search._base import Search
 from fewer.search._operators import bit_counts, masks_of_sizes
+from fewer.search._settings import check_counts
 
 _EXHAUSTIVE_BATCH = 256
 

@@ -14,9 +14,10 @@ from scipy.special import expit
 from sklearn.utils import check_scalar
 
 from fewer._run import Masks, Run
-from fewer.search._base import Search, check_between, check_choice, check_counts, check_shares
+from fewer.search._base import Search
 from fewer.search._operator_kernels import blend_and_perturb
 from fewer.search._operators import Scored, breed, charge_for_size, random_masks
+from fewer.search._settings import check_between, check_choice, check_counts, check_shares
 
 MAX_PASSES = 10
 

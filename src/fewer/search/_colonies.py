@@ -6,11 +6,12 @@ The artificial bee colony that Hancer et al. (2018) use as a single-objective ba
 import numpy as np
 
 from fewer._run import Run
-from fewer.search._base import Search, check_between, check_counts, check_shares
+from fewer.search._base import Method, Search
 from fewer.search._operators import Scored, bit_counts, bit_relevance, charge_for_size, roulette
 from fewer.search._problem import Problem
 from fewer.search._rankers.ants import Colony
 from fewer.search._rankers.correlation import similarities
+from fewer.search._settings import check_between, check_counts, check_shares
 
 # On a wider table the ants walk among this many of the most relevant columns.
 MAX_STOPS = 1000
@@ -20,7 +21,7 @@ _LEAST_APPEAL, _LEAST_PHEROMONE = 0.05, 0.02
 _SOFTENING = 0.5
 
 
-class AntColony(Search):
+class AntColony(Method):
     """Ants collect relevant, unlike columns, and those whose subsets score best lay pheromone.
 
     Each ant's subset has about the size of the best so far.

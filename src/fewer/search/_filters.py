@@ -11,9 +11,9 @@ import numpy as np
 from fewer._core.seeds import as_seed
 from fewer._core.splits import dense_rows, some_rows
 from fewer._models.gpmtfs import GPmtfsClassifier
-from fewer.search._base import check_between, check_choice, check_counts, check_shares
 from fewer.search._rankers.correlation import check_width, similarities
-from fewer.search._ranking import Columns, Ranker, Ranking
+from fewer.search._ranking import Columns, Ranker, Ranking, UnsupervisedRanker
+from fewer.search._settings import check_between, check_choice, check_counts, check_shares
 
 # Bounds on effort, so that a ranking takes seconds on a table of any shape.
 _MRMR_ROWS, _MRMR_STEPS = 20_000, 500
@@ -60,7 +60,7 @@ class MRMR(Ranker):
                 return
 
 
-class UPFS(Ranker):
+class UPFS(UnsupervisedRanker):
     """Rank columns by how often ants that avoid redundancy hold them (Dadaneh et al. 2016). Needs no labels.
 
     Parameters
@@ -80,8 +80,6 @@ class UPFS(Ranker):
     size_price : float
         The score that keeping every column costs, when scores choose the head.
     """
-
-    needs_target = False
 
     def __init__(
         self,
@@ -129,7 +127,7 @@ class UPFS(Ranker):
             yield Ranking(iteration / self.iterations, columns.by_bit(colony.trails()))
 
 
-class ANFS(Ranker):
+class ANFS(UnsupervisedRanker):
     """Rank columns by how well they keep the rows' neighbourhoods (Luo et al. 2018). Needs no labels.
 
     Parameters
@@ -147,8 +145,6 @@ class ANFS(Ranker):
     iterations : int
         The most rounds. It stops sooner once the projection has settled.
     """
-
-    needs_target = False
 
     def __init__(
         self,
@@ -189,7 +185,7 @@ class ANFS(Ranker):
             yield Ranking(iteration / self.iterations, columns.by_bit(lengths))
 
 
-class UFAM(Ranker):
+class UFAM(UnsupervisedRanker):
     """Thin out strongly correlated columns, in the way that clusters best (Das et al. 2017). Needs no labels.
 
     FAM stands for feature association map here. The method settles the number of columns itself.
@@ -203,8 +199,6 @@ class UFAM(Ranker):
     clusters : int, optional
         For k-means. By default the number of classes, or 3 without any.
     """
-
-    needs_target = False
 
     def __init__(self, *, threshold: float = 0.75, orders: int = 20, clusters: int | None = None) -> None:
         self.threshold = threshold

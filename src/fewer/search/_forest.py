@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from fewer._run import Archive, Masks, Run, Scores, tied
-from fewer.search._base import Search, as_count, check_choice, check_counts, check_shares, check_sizes
+from fewer.search._base import Method, Search
 from fewer.search._operators import (
     bit_counts,
     bit_relevance,
@@ -24,6 +24,7 @@ from fewer.search._operators import (
 )
 from fewer.search._problem import Problem
 from fewer.search._rankers.correlation import redundancy, relevance, similarities
+from fewer.search._settings import as_count, check_choice, check_counts, check_shares, check_sizes
 
 
 @dataclass(slots=True, eq=False)
@@ -87,23 +88,8 @@ def unpack(trees: list[Tree]) -> tuple[Masks, np.ndarray]:
     return np.array([tree.mask for tree in trees]), np.array([tree.target for tree in trees])
 
 
-class FSFOA(Search):
-    """Young trees scatter children that differ by one bit, and a few cut trees return far away.
-
-    Parameters
-    ----------
-    iterations : int
-    area_limit : int
-        Trees at the start, and after each limitation.
-    life_time : int
-        Older trees are cut.
-    local_seeds : int or float
-        Children of each tree of age 0, as a count or a share of the bits (LSC).
-    global_seeds : int or float
-        Bits that a returning tree flips, as a count or a share (GSC).
-    transfer_rate : float
-        The share of the cut trees that return, which is at least one tree.
-    """
+class _FlipForest(Method):
+    """Forest optimisation by bit flips: what FSFOA and FSFOACD share."""
 
     default_folds = 10
 
@@ -128,10 +114,6 @@ class FSFOA(Search):
     def as_published(cls, **changes: Any) -> Self:
         """The published effort, with any ``changes``: up to 1,000 evaluations for each column."""
         return cls(**{"iterations": 100, "area_limit": 50, "local_seeds": 0.2, **changes})
-
-    def explore(self, run: Run) -> None:
-        self._check()
-        self._grow(run, random_masks(self.area_limit, run.n_bits, 0.5, run.rng), np.ones_like)
 
     def _grow(self, run: Run, first: Masks, weigh: Callable[[Masks], np.ndarray]) -> None:
         """``weigh`` gives, for each bit of each parent, its weight in the draw of the bits to flip."""
@@ -160,7 +142,30 @@ class FSFOA(Search):
         check_shares(self, "transfer_rate")
 
 
-class FSFOACD(FSFOA):
+class FSFOA(_FlipForest, Search):
+    """Young trees scatter children that differ by one bit, and a few cut trees return far away.
+
+    Parameters
+    ----------
+    iterations : int
+    area_limit : int
+        Trees at the start, and after each limitation.
+    life_time : int
+        Older trees are cut.
+    local_seeds : int or float
+        Children of each tree of age 0, as a count or a share of the bits (LSC).
+    global_seeds : int or float
+        Bits that a returning tree flips, as a count or a share (GSC).
+    transfer_rate : float
+        The share of the cut trees that return, which is at least one tree.
+    """
+
+    def explore(self, run: Run) -> None:
+        self._check()
+        self._grow(run, random_masks(self.area_limit, run.n_bits, 0.5, run.rng), np.ones_like)
+
+
+class FSFOACD(_FlipForest):
     """FSFOA whose trees start at every size, and tend to gain columns that contribute and lose the others.
 
     A column's contribution is its correlation with the target, less its mean correlation with the
@@ -203,9 +208,6 @@ class FSFOACD(FSFOA):
         np.fill_diagonal(similarity, 0)
         first = masks_of_sizes(run.rng.integers(1, run.n_bits + 1, self.area_limit), run.n_bits, run.rng)
         self._grow(run, first, lambda parents: flip_weights(parents, relevant, similarity))
-
-    def explore(self, run: Run) -> None:
-        Search.explore(self, run)
 
     def _leaps(self, masks: Masks, fittest: Masks) -> np.ndarray:
         if self.adaptive_leaps:

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from fewer._run import Run
-from fewer.search._base import Search, check_choice, check_counts, check_shares
+from fewer.search._base import Search
 from fewer.search._operators import Scored, breed, charge_for_size, random_masks, roulette
+from fewer.search._settings import check_choice, check_counts, check_shares
 
 _TOURNAMENT = 3
 

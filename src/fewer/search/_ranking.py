@@ -1,5 +1,6 @@
 """Methods that put the columns in order by themselves, and use scores at most to choose a size."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,10 @@ import numpy as np
 from fewer._core.table import Table, constant_columns
 from fewer._core.target import Task
 from fewer._run import Budget, Limits, Masks, Run
-from fewer.search._base import Search, as_count, check_shares, check_sizes
+from fewer.search._base import Method, UnsupervisedMethod
 from fewer.search._operators import charge_for_size
 from fewer.search._problem import Problem, prepare
+from fewer.search._settings import as_count, check_shares, check_sizes
 from fewer.search._space import Space
 
 _USUAL_SHARE = 0.4
@@ -54,16 +56,16 @@ class Ranking(NamedTuple):
     choice: Masks | None = None
 
 
-class Ranker(Search):
+class Ranker(Method):
     """A method that ranks first, and then keeps the head of its ranking."""
 
     default_folds: ClassVar[int] = 10
     n_features: float | None = None
     size_price: float = 0.0
 
+    @abstractmethod
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         """Give ever better rankings. The last one counts, unless time runs out before it."""
-        raise NotImplementedError
 
     def check_memory_for(self, run: Run) -> None:
         """A ranker holds no population of masks."""
@@ -96,6 +98,10 @@ class Ranker(Search):
         if self.n_features is None and ranking.choice is None:
             for masks in _prefixes(ranking.priority, run.limits):
                 run.score(masks)
+
+
+class UnsupervisedRanker(Ranker, UnsupervisedMethod):
+    """A ranker that needs no target."""
 
     def select_unlabelled(self, X: Table, space: Space, rng: np.random.Generator, budget: Budget) -> Masks:
         size, ranking = self.size(space.limits), Ranking(0.0, np.zeros(space.limits.n_bits))

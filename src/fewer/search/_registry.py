@@ -6,7 +6,7 @@ from functools import partial
 from sklearn.base import clone
 
 from fewer.search._auto import Auto
-from fewer.search._base import Search
+from fewer.search._base import Method
 from fewer.search._baselines import Exhaustive, RandomSearch
 from fewer.search._brainstorm import BSO, BinaryBSO, ObjectiveSpaceBSO
 from fewer.search._colonies import AntColony, BeeColony
@@ -16,7 +16,7 @@ from fewer.search._genetic import GA
 from fewer.search._sequential import SBFS, SBS, SFFS, SFS
 from fewer.search._swarm import PSO, TwoStageBPSO
 
-SEARCHES: dict[str, Callable[[], Search]] = {
+SEARCHES: dict[str, Callable[[], Method]] = {
     "auto": Auto,
     "fslsfoa": FSLSFOA,
     "bso": BSO,
@@ -46,9 +46,9 @@ SEARCHES: dict[str, Callable[[], Search]] = {
 }
 
 
-def resolve_search(search: str | Search) -> Search:
+def resolve_search(search: str | Method) -> Method:
     """A private settings object for a short name or for the caller's object."""
-    if isinstance(search, Search):
+    if isinstance(search, Method):
         return clone(search)
     if isinstance(search, str) and search.lower() in SEARCHES:
         return SEARCHES[search.lower()]()

@@ -6,8 +6,9 @@ import numpy as np
 
 from fewer._core.memory import check_memory
 from fewer._run import Masks, Run, tied
-from fewer.search._base import Search, check_counts
+from fewer.search._base import Search
 from fewer.search._operators import flips
+from fewer.search._settings import check_counts
 
 # Bounds the masks held at once on a very wide table.
 _ENTRY_BYTES = 90  # what a dictionary takes for a key and a score

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import expit
 
 from fewer._run import Masks, Run, Scores, tied
-from fewer.search._base import Search, check_between, check_choice, check_counts, check_shares
+from fewer.search._base import Search
 from fewer.search._operator_kernels import draw_keys, fly
 from fewer.search._operators import Scored, masks_of_sizes, random_masks
 from fewer.search._problem import Problem
+from fewer.search._settings import check_between, check_choice, check_counts, check_shares
 
 # Each rule says whether a newcomer replaces a best, from their scores and sizes.
 RULES = {

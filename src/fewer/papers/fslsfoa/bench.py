@@ -19,7 +19,7 @@ from fewer._run import Archive, Budget, Masks, Run, Scores
 from fewer._scoring import SubsetScorer
 from fewer._selector import FeatureSelector
 from fewer.papers.rows import Rows
-from fewer.search import ANFS, UPFS, Search
+from fewer.search import ANFS, UPFS, Method
 from fewer.search._problem import Problem
 from fewer.search._space import Space
 
@@ -61,7 +61,7 @@ class Bench:
         self._scores: dict[bytes, float] = {}
         self._accuracies: dict[bytes, float] = {}
 
-    def search(self, search: Search, seed: int, max_evals: int | None, size: int | None) -> tuple[Masks, int]:
+    def search(self, search: Method, seed: int, max_evals: int | None, size: int | None) -> tuple[Masks, int]:
         """The chosen columns, exactly ``size`` of them if that is given, and the number of subsets scored."""
         X, y, _ = self.rows
         space = Space(X, min_features=size or 1, max_features=size)

@@ -1,4 +1,4 @@
-"""Screen the columns, rank them by averaging over many subsets, and keep those that pay their way."""
+"""Screen the columns, rank them by averaging over many subsets, and keep the best prefix."""
 
 from contextlib import suppress
 from typing import Any
@@ -11,12 +11,11 @@ from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.table import Table
 from fewer._run import Run, Stop
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
-from fewer.search._auto.breadth import columns_needed
-from fewer.search._auto.pool import Pool, gather
-from fewer.search._auto.prefixes import PrefixSearch, ladder, prefixes
+from fewer.search._auto.pool import Pool, build_pool
+from fewer.search._auto.prefixes import PrefixSearch, geometric_sizes, prefixes
 from fewer.search._auto.rankings import forest_order, linear_order
-from fewer.search._auto.votes import best_count, inclusion_order
-from fewer.search._base import Search
+from fewer.search._auto.votes import best_count, columns_needed, inclusion_order
+from fewer.search._base import Method
 from fewer.search._problem import Problem
 
 _LINEAR = ("sklearn.linear_model", "sklearn.discriminant_analysis")
@@ -29,7 +28,7 @@ _QUICK = (
     "sklearn.svm",
     "fewer._models",
 )
-# Metrics that the error of a neighbour vote stands in for, with less noise than they have themselves.
+# Metrics for which the squared error of a neighbour vote is a less noisy substitute.
 _VOTE_METRICS = (
     None,
     "accuracy",
@@ -43,8 +42,8 @@ _SMALL_TABLE = 3000  # rows
 _WIDEST_RATIO = 30
 
 
-class Auto(Search):
-    """The default: rank columns by how often good subsets hold them, and keep those that pay their way.
+class Auto(Method):
+    """The default: rank columns by how often good subsets hold them, and keep the best prefix.
 
     It has no settings. Its effort follows from the table's shape and the kind of estimator.
     """
@@ -54,24 +53,24 @@ class Auto(Search):
     def select(self, problem: Problem) -> None:
         run = problem.run
         seen_by_model = _as_neighbours_see_it(problem)
-        pool = gather(problem, *(seen_by_model or problem.prepared))
+        pool = build_pool(problem, *(seen_by_model or problem.prepared))
         problem.effort |= {
             "ranked_rows": len(pool.sample.cells),
             "ranked_columns": int(run.limits.weights[pool.ranking[: pool.sample.n_bits]].sum()),
         }
         # An answer to fall back on, should the search be stopped while it ranks.
-        run.score(prefixes(run, pool.ranking, np.array([np.clip(pool.n_proven, 1, 10)])))
-        _pause(run, 0.1)
+        run.score(prefixes(run, pool.ranking, np.array([np.clip(pool.n_significant, 1, 10)])))
+        _report_progress(run, 0.1)
         quick = _comes_from(problem, _QUICK)
         if seen_by_model and not callable(problem.scoring) and problem.scoring in _VOTE_METRICS:
             order = _choose_by_votes(run, pool, seen_by_model[0])
         else:
             orders = [pool.extended(order) for order in _orders_for_model(problem, pool)]
-            order = _climb(problem, orders, pool, quick)
+            order = _search_prefixes(problem, orders, pool, quick)
         _fill_front(problem, order, quick)
 
 
-def _pause(run: Run, progress: float) -> None:
+def _report_progress(run: Run, progress: float) -> None:
     run.progress = progress
     if reason := run.budget.exhausted():
         raise Stop(reason)
@@ -107,11 +106,11 @@ def _as_neighbours_see_it(problem: Problem) -> tuple[Table, np.ndarray] | None:
 
 
 def _by_inclusion(pool: Pool, run: Run) -> np.ndarray:
-    return inclusion_order(pool, run.rng, lambda share: _pause(run, 0.1 + 0.5 * share))
+    return inclusion_order(pool, run.rng, lambda share: _report_progress(run, 0.1 + 0.5 * share))
 
 
 def _choose_by_votes(run: Run, pool: Pool, numbers: Table) -> np.ndarray:
-    """Nominate the subset that a neighbour vote favours. Gives the ranking that it is cut from."""
+    """Nominate the subset that a neighbour vote favours. Return the ranking that it is cut from."""
     order = _by_inclusion(pool, run)
     order, count = pool.extended(order), best_count(pool, order, run.limits)
     if pool.wide and (needed := columns_needed(numbers, pool, count, run.rng)) > count:
@@ -135,17 +134,17 @@ def _orders_for_model(problem: Problem, pool: Pool) -> list[np.ndarray]:
     return [by_forest, linear_order(pool.sample), _by_inclusion(pool, run)]
 
 
-def _climb(problem: Problem, orders: list[np.ndarray], pool: Pool, quick: bool) -> np.ndarray:
-    """Find the best prefix on a coarse ladder of sizes, then look around it. Gives the ranking that won."""
+def _search_prefixes(problem: Problem, orders: list[np.ndarray], pool: Pool, quick: bool) -> np.ndarray:
+    """Find the best prefix among a few sizes, then try sizes near it. Return the ranking that won."""
     run = problem.run
     thorough = quick and problem.effort["scored_rows"] <= _SMALL_TABLE
-    climb = PrefixSearch(run, problem.effort["scored_rows"], problem.task == "classification", pool)
-    # Far past the proven columns lies only noise, which is slow to fit.
-    most = min(run.n_bits, max(1000, 2 * pool.n_proven) if quick else 1000)
-    counts = ladder(most, 1.3 if thorough else 2)
+    search = PrefixSearch(run, problem.effort["scored_rows"], problem.task == "classification", pool)
+    # Far past the significant columns lies only noise, which is slow to fit.
+    most = min(run.n_bits, max(1000, 2 * pool.n_significant) if quick else 1000)
+    counts = geometric_sizes(most, 1.3 if thorough else 2)
     for done, order in enumerate(orders):
         run.progress = 0.6 + 0.2 * done / len(orders)
-        climb.consider(prefixes(run, order, counts))
+        search.consider(prefixes(run, order, counts))
     if run.winner is None:
         return orders[0]
     mask = run.winner.mask
@@ -154,8 +153,8 @@ def _climb(problem: Problem, orders: list[np.ndarray], pool: Pool, quick: bool) 
     around = np.unique(
         np.linspace(count / 1.7, count * 1.7, 12 if thorough else 4).round().clip(1, run.n_bits)
     )
-    climb.consider(prefixes(run, order, around))
-    climb.refine(order, 300 if thorough else 0)
+    search.consider(prefixes(run, order, around))
+    search.refine(order, 300 if thorough else 0)
     return order
 
 
@@ -167,4 +166,6 @@ def _fill_front(problem: Problem, order: np.ndarray, quick: bool) -> None:
     run.score(prefixes(run, order, np.arange(min(count, 200 if quick else 12) + 1)))
     if quick:
         every = np.arange(1, 65 if problem.effort["scored_rows"] <= _SMALL_TABLE else 2)
-        run.score(prefixes(run, order, np.union1d(every, ladder(min(run.n_bits, max(1000, count)), 1.5))))
+        run.score(
+            prefixes(run, order, np.union1d(every, geometric_sizes(min(run.n_bits, max(1000, count)), 1.5)))
+        )

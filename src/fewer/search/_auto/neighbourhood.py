@@ -10,7 +10,8 @@ from fewer._core.seeds import tie_order
 from fewer.search._auto.neighbour_kernels import APART, Tiles, margin_loss, shift, vote_loss
 
 _TIE_FLOOR = 2e-3  # of a column's variance; well above the rounding that adding and removing leaves
-# Nats for each row and unit of loss. Neighbours share their luck, so a row is not a whole witness.
+# Nats for each row and unit of loss. Neighbouring rows' errors are correlated, so each row counts as
+# less than one observation.
 _MARGIN_EVIDENCE, _VOTE_EVIDENCE = 1.5, 0.35
 
 
@@ -91,31 +92,31 @@ class Neighbourhood:
             self.flip(bit)
         return losses
 
-    def thinning_order(
-        self, bits: np.ndarray, credits: np.ndarray, pause: Callable[[float], None]
+    def elimination_order(
+        self, bits: np.ndarray, priors: np.ndarray, report: Callable[[float], None]
     ) -> np.ndarray:
         """``bits`` from last to first dropped, when each step drops the one that is missed least.
 
-        ``credits`` are the nats that each bit of the pool has earned before.
+        ``priors`` is the prior evidence, in nats, for each bit of the pool.
         """
         left = bits.tolist()
         dropped: list[int] = []
         while len(left) > 1:
             if len(dropped) % 16 == 0:
                 self.start_from(left)  # clears rounding
-            missed = [self._energy(self.loss_if_flipped(bit)) + credits[bit] for bit in left]
+            missed = [self._energy(self.loss_if_flipped(bit)) + priors[bit] for bit in left]
             dropped.append(left.pop(int(np.argmin(missed))))
             self.flip(dropped[-1])
-            pause(len(dropped) / len(bits))
+            report(len(dropped) / len(bits))
         return np.array(left + dropped[::-1], dtype=np.intp)
 
     def inclusion_rates(
-        self, costs: np.ndarray, n_sweeps: int, rng: np.random.Generator, pause: Callable[[float], None]
+        self, costs: np.ndarray, n_sweeps: int, rng: np.random.Generator, report: Callable[[float], None]
     ) -> np.ndarray:
         """Gibbs-sample subsets from the current one on, and give each bit's chance of being in one.
 
         A subset is as likely as its loss is low, less ``costs`` (in nats) for its bits. Averaging
-        over all good subsets forgets the luck that would pick the single best. ``pause`` is told
+        over all good subsets has less variance than picking the single best. ``report`` is told
         the share done after each sweep.
         """
         rates, warm_up = np.zeros(self.n_bits), max(1, n_sweeps // 6)
@@ -135,7 +136,7 @@ class Neighbourhood:
                         energy, size = flipped, size + step
             if sweep >= warm_up:
                 rates += 1 / (1 + np.exp(np.where(before, -rises, rises).clip(-500, 500)))
-            pause((sweep + 1) / n_sweeps)
+            report((sweep + 1) / n_sweeps)
         return rates / (n_sweeps - warm_up)
 
     def _energy(self, loss: float) -> float:

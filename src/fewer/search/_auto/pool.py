@@ -1,7 +1,4 @@
-"""A first look at every column, alone and in pairs, beside what shuffled targets give.
-
-The bits and rows that are worth a close look.
-"""
+"""Screening: test each column, alone and in pairs, against permuted targets, and pool the strongest."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,38 +13,55 @@ from fewer.search._auto.rankings import partial_evidence
 from fewer.search._problem import Problem
 from fewer.search._rankers.correlation import Standardised
 
-_FALSE_DISCOVERIES = 0.05
+_FALSE_DISCOVERY_RATE = 0.05
 _PAIR_ROWS = 2000
 _PAIR_CONTRASTS = 4
 # Multiply-adds for the pairs, which sets how many columns are paired.
 _PAIR_WORK = 4e9
 # The strongest of many chance pairs varies between shuffles by less than this.
 _PAIR_MARGIN = 1.3
+_SCREENED_ROWS = 20_000
+MAX_BITS = 300
+# The multiplicity penalty starts once more bits than this are not significant.
+_MAX_UNPENALISED = 60
+# Bounds, in nats, on the bonus that a significant bit gets on a wide table.
+_BONUS_RANGE = (1.0, 20.0)
+_CLASS_BALANCED_METRICS = (
+    "balanced_accuracy",
+    "f1",
+    "recall",
+    "precision",
+    "jaccard",
+    "roc_auc",
+    "average_precision",
+)
 
 
 def screen(numbers: Table, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's strength, where 1 is the best of chance, and whether it beats chance."""
-    alone, by_chance = _alone(numbers, targets, rng)
-    strength = alone / max(by_chance.max(axis=0).mean(), 1e-300)
-    proven = alone >= _discovery_threshold(alone, by_chance)
+    """Each column's strength, where 1 is the maximum under permutation, and whether it is significant."""
+    marginal, permuted = _marginal_strengths(numbers, targets, rng)
+    strength = marginal / max(permuted.max(axis=0).mean(), 1e-300)
+    significant = marginal >= _discovery_threshold(marginal, permuted)
 
     rows = np.sort(rng.permutation(len(targets))[:_PAIR_ROWS])
     # Of two classes, the second column repeats the first.
     binary = targets.shape[1] == 2 and np.ptp(targets.sum(axis=1)) == 0
     contrasts = targets[rows, : 1 if binary else _PAIR_CONTRASTS]
-    paired = np.argsort(-alone, kind="stable")[: int((_PAIR_WORK / contrasts.size) ** 0.5)]
+    paired = np.argsort(-marginal, kind="stable")[: int((_PAIR_WORK / contrasts.size) ** 0.5)]
     cells = numbers[:, paired][rows]
     scores = _standard_scores(as_array(cells))
     contrasts = _standard_scores(contrasts, limit=np.inf)
-    chance = _in_pairs(scores, rng.permutation(contrasts)).max() * _PAIR_MARGIN
-    together = _in_pairs(scores, contrasts) / max(chance, 1e-30)
+    chance = _pair_strengths(scores, rng.permutation(contrasts)).max() * _PAIR_MARGIN
+    together = _pair_strengths(scores, contrasts) / max(chance, 1e-30)
     found = paired[together > 1]
     strength[found] = np.maximum(strength[found], together[together > 1])
-    proven[found] = True
-    return strength, proven
+    significant[found] = True
+    return strength, significant
 
 
-def _alone(numbers: Table, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _marginal_strengths(
+    numbers: Table, targets: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Summed squared correlations with the target's columns, and the same for each of some shuffles."""
     n_shuffles = int(np.clip(40 // targets.shape[1], 3, 20))
     versions = [targets, *(rng.permutation(targets) for _ in range(n_shuffles))]
@@ -56,12 +70,12 @@ def _alone(numbers: Table, targets: np.ndarray, rng: np.random.Generator) -> tup
     return sums[:, 0], sums[:, 1:]
 
 
-def _discovery_threshold(real: np.ndarray, by_chance: np.ndarray) -> float:
-    """The lowest bar at which shuffles explain only a small share of the columns that pass."""
-    bars = np.sort(real)[::-1]
-    passed_by_chance = by_chance.size - np.searchsorted(np.sort(by_chance, axis=None), bars)
-    fair = passed_by_chance / by_chance.shape[1] <= _FALSE_DISCOVERIES * np.arange(1, len(bars) + 1)
-    return float(bars[fair].min(initial=np.inf))
+def _discovery_threshold(real: np.ndarray, permuted: np.ndarray) -> float:
+    """The lowest threshold whose false discovery rate, estimated from the permutations, is acceptable."""
+    thresholds = np.sort(real)[::-1]
+    n_false = permuted.size - np.searchsorted(np.sort(permuted, axis=None), thresholds)
+    acceptable = n_false / permuted.shape[1] <= _FALSE_DISCOVERY_RATE * np.arange(1, len(thresholds) + 1)
+    return float(thresholds[acceptable].min(initial=np.inf))
 
 
 def _standard_scores(cells: np.ndarray, limit: float = 2.5) -> np.ndarray:
@@ -74,7 +88,7 @@ def _standard_scores(cells: np.ndarray, limit: float = 2.5) -> np.ndarray:
     )
 
 
-def _in_pairs(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+def _pair_strengths(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     """How well each column's product with its best partner, or with itself, follows the target."""
     best = np.empty(scores.shape[1])
     for start in range(0, len(best), 512):
@@ -86,14 +100,6 @@ def _in_pairs(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     return best
 
 
-_SCREENED_ROWS = 20_000
-MAX_BITS = 300
-# With more unproven bits than this, each must bring more evidence to be believed.
-_CREDULITY = 60
-_CREDIT = (1.0, 20.0)  # nats
-_EVEN_HANDED = ("balanced_accuracy", "f1", "recall", "precision", "jaccard", "roc_auc", "average_precision")
-
-
 @dataclass(frozen=True)
 class Pool:
     """The strongest bits of a screen.
@@ -102,42 +108,42 @@ class Pool:
     ----------
     ranking : ndarray
         All bits, strongest first. The sample's bits are the first of these.
-    n_proven : int
-        How many beat shuffled targets.
-    doubt : ndarray
+    n_significant : int
+        How many bits are significant.
+    multiplicity_penalty : ndarray
         For each bit of the sample, the extra evidence in nats that it needs because it was picked
-        from many without beating the shuffles. It is negative for a bit that has earned credit.
+        from many and is not significant. On a wide table it is negative for significant bits.
     wide : bool
         Whether bits outnumber rows.
     rows : ndarray
         The table's rows that are in the sample.
-    unseen : Sample or None
-        Other rows, where a tall table can spare them, on which a ranking has no luck.
+    holdout : Sample or None
+        Rows that the ranking never sees, where a tall table can spare them.
     """
 
     ranking: np.ndarray
-    n_proven: int
-    doubt: np.ndarray
+    n_significant: int
+    multiplicity_penalty: np.ndarray
     wide: bool
     rows: np.ndarray
     sample: Sample
-    unseen: Sample | None
+    holdout: Sample | None
 
     def extended(self, order: np.ndarray) -> np.ndarray:
         """A ranking of all bits, from one of the sample's."""
         return np.concatenate([self.ranking[order], self.ranking[self.sample.n_bits :]])
 
 
-def gather(problem: Problem, numbers: Table, sources: np.ndarray) -> Pool:
+def build_pool(problem: Problem, numbers: Table, sources: np.ndarray) -> Pool:
     """Screen ``numbers``, whose columns come from the columns ``sources`` of the problem's table."""
     y, task, space, rng = problem.y, problem.task, problem.space, problem.run.rng
     counted = np.arange(len(y)) if problem.sample_weight is None else np.flatnonzero(problem.sample_weight)
     rows = counted[sample_rows(y[counted], task, _SCREENED_ROWS, rng)]
-    strength, proven = screen(
+    strength, significant = screen(
         numbers if len(rows) == len(y) else numbers[rows], as_columns(y[rows], task), rng
     )
-    proven = space.strongest(proven.astype(np.float64), sources) > 0
-    ranking = np.lexsort((-space.strongest(strength, sources), ~proven))
+    significant = space.strongest(significant.astype(np.float64), sources) > 0
+    ranking = np.lexsort((-space.strongest(strength, sources), ~significant))
     bits = ranking[:MAX_BITS]
 
     place_of_bit = np.full(len(ranking), len(bits) + 1)
@@ -146,19 +152,19 @@ def gather(problem: Problem, numbers: Table, sources: np.ndarray) -> Pool:
     columns = np.argsort(places, kind="stable")[: (places <= len(bits)).sum()]
     pooled, first_column = numbers[:, columns], np.searchsorted(places[columns], np.arange(len(bits) + 2))
     rows = counted[sample_rows(y[counted], task, MAX_ROWS, rng)]
-    sample, unseen = _sample(problem, pooled, first_column, rows), None
+    sample, holdout = _sample(problem, pooled, first_column, rows), None
     spare = np.setdiff1d(counted, rows)
     if len(spare) >= MAX_ROWS:
-        unseen = _sample(problem, pooled, first_column, spare[sample_rows(y[spare], task, MAX_ROWS, rng)])
-        # A rare class may be used up, and then the spare rows cannot judge.
-        if unseen.codes is not None and not _has_classes_of(unseen, sample):
-            unseen = None
-    doubt = 2 * np.log(max(1, (~proven).sum() / _CREDULITY)) * ~proven[bits]
+        holdout = _sample(problem, pooled, first_column, spare[sample_rows(y[spare], task, MAX_ROWS, rng)])
+        # A rare class may be used up, and then the spare rows are not representative.
+        if holdout.codes is not None and not _has_classes_of(holdout, sample):
+            holdout = None
+    multiplicity_penalty = 2 * np.log(max(1, (~significant).sum() / _MAX_UNPENALISED)) * ~significant[bits]
     if wide := len(ranking) > len(rows):
-        # So few rows let neighbours overlook a real column, so the screen's verdict counts too.
-        n_credited = min(int(proven.sum()), len(bits), len(rows) // 3)
-        doubt[:n_credited] = -partial_evidence(sample, n_credited).clip(*_CREDIT)
-    return Pool(ranking, int(proven.sum()), doubt, wide, rows, sample, unseen)
+        # With so few rows a neighbour vote can miss a real column, so significant bits get a bonus.
+        n_favoured = min(int(significant.sum()), len(bits), len(rows) // 3)
+        multiplicity_penalty[:n_favoured] = -partial_evidence(sample, n_favoured).clip(*_BONUS_RANGE)
+    return Pool(ranking, int(significant.sum()), multiplicity_penalty, wide, rows, sample, holdout)
 
 
 def _sample(problem: Problem, pooled: Table, first_column: np.ndarray, rows: np.ndarray) -> Sample:
@@ -180,7 +186,7 @@ def _has_classes_of(one: Sample, other: Sample) -> bool:
 
 
 def _blocks(problem: Problem) -> np.ndarray:
-    """Rows that the caller's groups or folds hold out together cannot vouch for each other."""
+    """Label the rows that the caller's groups or folds hold out together, which may not be neighbours."""
     if problem.groups is not None:
         return np.unique(problem.groups, return_inverse=True)[1]
     blocks = np.arange(len(problem.y))
@@ -195,7 +201,7 @@ def _weights(
 ) -> np.ndarray:
     weights = np.ones(len(rows)) if given is None else given[rows]
     named = isinstance(scoring, str) and not scoring.endswith(("_micro", "_weighted"))
-    if codes is not None and named and scoring.startswith(_EVEN_HANDED):
-        # Halfway to equal classes: all the way, a handful of rare rows would decide alone.
+    if codes is not None and named and scoring.startswith(_CLASS_BALANCED_METRICS):
+        # Balance the classes only halfway, or a handful of rare rows would dominate.
         return weights / np.sqrt(np.bincount(codes, weights))[codes]
     return weights

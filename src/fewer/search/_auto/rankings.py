@@ -1,4 +1,4 @@
-"""Rankings that suit linear models and trees, which see other things in a column than neighbours do."""
+"""Rankings for linear models and for trees."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def partial_evidence(sample: Sample, n_bits: int) -> np.ndarray:
 
 
 def _ridge(sample: Sample, n_columns: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Fit the first columns. Gives the inverse of the penalised Gram matrix, the slopes and the error."""
+    """Fit the first columns. Return the inverse of the penalised Gram matrix, the slopes and the error."""
     roots = np.sqrt(sample.weights / sample.weights.mean())[:, None]
     cells, targets = (
         (part - np.average(part, axis=0, weights=sample.weights)) * roots
