@@ -4,6 +4,8 @@ import gc
 import json
 import os
 import socket
+import subprocess
+import sys
 import time
 
 import dask
@@ -18,8 +20,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from fewer import FeatureSelector, SubsetScorer, assess
-from fewer._parallel import cluster as parcels
-from fewer._scoring import cluster_backend as cluster_path
+from fewer._parallel import dask_plugins
+from fewer._scoring import cluster_backend
 from fewer.cli import main
 from fewer.papers.units import Log, Unit, run_units
 
@@ -51,15 +53,14 @@ def on_cluster(client):
 
 @pytest.fixture
 def sent(monkeypatch):
-    """The names of the parcels that this process sends."""
-    names, deliver = [], parcels.deliver
+    """The names of the values that this process broadcasts."""
+    names, register = [], dask_plugins.register
 
-    def recording(*arguments):
-        parcel = deliver(*arguments)
-        names.append(parcel.name)
-        return parcel
+    def recording(client, name, value):
+        register(client, name, value)
+        names.append(name)
 
-    monkeypatch.setattr(parcels, "deliver", recording)
+    monkeypatch.setattr(dask_plugins, "register", recording)
     return names
 
 
@@ -67,7 +68,7 @@ def tasks_done(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
 
 
-def shelves(client):
+def broadcast_names(client):
     names = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     return {name for held in names for name in held if name.startswith("fewer-")}
 
@@ -86,7 +87,7 @@ def test_a_search_of_many_batches_gives_the_local_result_and_sends_the_data_once
         pd.testing.assert_frame_equal(selector.fit(X, y).history_, local, check_exact=True)
     assert len(sent) == 1
     gc.collect()
-    assert soon(lambda: not shelves(client))
+    assert soon(lambda: not broadcast_names(client))
 
 
 def test_the_folds_of_one_subset_are_shared_by_the_workers(client, on_cluster):
@@ -102,8 +103,8 @@ def test_the_folds_of_one_subset_are_shared_by_the_workers(client, on_cluster):
 def test_a_compiled_engine_uses_the_cluster_only_for_slow_batches(on_cluster, sent, monkeypatch):
     scorer = SubsetScorer("knn", X, y, sample_weight=np.arange(len(y)))
     local = scorer.fold_scores(MASKS)
-    for worth_a_trip, n_sent in ((1e3, 0), (0, 1)):
-        monkeypatch.setattr(cluster_path, "_WORTH_A_TRIP", worth_a_trip)
+    for min_seconds, n_sent in ((1e3, 0), (0, 1)):
+        monkeypatch.setattr(cluster_backend, "_MIN_REMOTE_SECONDS", min_seconds)
         with on_cluster():
             np.testing.assert_array_equal(scorer.fold_scores(MASKS), local)
         assert len(sent) == n_sent
@@ -130,9 +131,9 @@ def test_a_selector_that_runs_on_a_worker_stays_there(on_cluster):
 
 def test_the_data_of_a_client_that_vanishes_is_dropped(client):
     with Client(client.scheduler.address, set_as_default=False) as other:
-        parcel = parcels.deliver(other, X)
-        assert parcel.name in shelves(client)
-    assert soon(lambda: parcel.name not in shelves(client))
+        dask_plugins.register(other, "fewer-orphan", X)
+        assert "fewer-orphan" in broadcast_names(client)
+    assert soon(lambda: "fewer-orphan" not in broadcast_names(client))
 
 
 def test_the_commands_take_a_scheduler(client, tmp_path, sent):
@@ -153,7 +154,7 @@ def test_outer_folds_give_the_local_result_and_share_one_copy_of_the_data(client
     assert 1 <= tasks_done(client) - before <= 4
 
 
-def test_a_lone_outer_fold_deals_out_its_candidates(client, on_cluster):
+def test_a_lone_outer_fold_distributes_its_candidates(client, on_cluster):
     selector = FeatureSelector(GaussianNB(), search="sfs", max_features=1, cv=2, random_state=0)
     cv = [(np.arange(0, 178, 2), np.arange(1, 178, 2))]
     local, before = assess(selector, X, y, cv=cv), tasks_done(client)
@@ -195,3 +196,9 @@ def test_a_worker_that_restarts_has_the_data_again(client, on_cluster, sent):
         client.restart_workers(list(client.nthreads())[:1])
         np.testing.assert_array_equal(scorer.score(MASKS), first)
     assert len(sent) == 1
+
+
+def test_dask_is_not_imported_without_a_cluster():
+    script = "import sys, fewer; fewer.FeatureSelector, fewer.assess; print(*sys.modules)"
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "distributed" not in output.split()

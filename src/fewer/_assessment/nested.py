@@ -26,7 +26,7 @@ from fewer._core.metrics import check_suitable, default_scoring
 from fewer._core.seeds import RandomState, as_seed
 from fewer._core.table import as_table
 from fewer._core.target import Target, as_groups, as_target, as_weights
-from fewer._parallel.cluster import carry_out, dealing_out
+from fewer._parallel.cluster import distributing, run_task
 from fewer._run.progress import progress_bar
 
 
@@ -145,10 +145,10 @@ def run_trials(
         # The searches hide this one themselves, but filters are shared and one thread may undo another's.
         warnings.filterwarnings("ignore", "The least populated class")
         try:
-            with dealing_out(n_jobs) as send:
+            with distributing(n_jobs) as send:
                 shared, parallel = send(study), Parallel(n_jobs, prefer=prefer)
                 trials = parallel(
-                    delayed(carry_out)(run_trial, procedure, shared, index, inner_jobs, halt)
+                    delayed(run_task)(run_trial, procedure, shared, index, inner_jobs, halt)
                     for procedure, index in tasks
                 )
         finally:

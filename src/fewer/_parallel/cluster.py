@@ -1,161 +1,109 @@
-"""Working under joblib's Dask back end. Nothing here imports Dask unless that back end is active.
+"""Running tasks under joblib's Dask back end. Dask is imported only when that back end is active.
 
-By itself the back end sends the data with every call, and takes even the smallest inner loop of an
-estimator to the cluster. Here data travels once, and only whole subsets or folds are dealt out.
-
-Putting a value on every Dask worker, also on those that join or restart later.
-
-A scattered value would not do: Dask thins out its copies between batches, crowds the tasks onto the
-workers that still have one, and cannot replace it when those die.
+By itself the back end sends the data with every call, and sends even an estimator's inner loops to the
+cluster. Here the data is broadcast once, and only whole subsets or folds become tasks.
 """
 
-import pickle
-import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
-import cloudpickle
-from distributed import Client, SchedulerPlugin, WorkerPlugin, get_worker
-from joblib import parallel_config
-from joblib.parallel import get_active_backend
+from joblib import effective_n_jobs, parallel_config
+from joblib.parallel import ParallelBackendBase, get_active_backend
 
-_set_aside: ContextVar[Any] = ContextVar("set_aside", default=None)
+Result = TypeVar("Result")
+
+# The Dask back end that `local_backend` has replaced.
+_suspended_backend: ContextVar[ParallelBackendBase | None] = ContextVar("suspended_backend", default=None)
 
 
 @dataclass(frozen=True, eq=False)
-class Parcel:
-    """Stands for a value that every worker holds. They drop it when the sender drops this."""
+class BroadcastHandle:
+    """Refers to a value that every worker holds until the sender's handle is garbage collected."""
 
     name: str
 
 
 @dataclass(frozen=True)
 class Cluster:
-    backend: Any
+    """The Dask cluster behind a joblib back end."""
+
+    backend: ParallelBackendBase
 
     @property
     def size(self) -> int:
-        return self.backend.effective_n_jobs(-1)
+        """The number of worker threads."""
+        with self.active():
+            return effective_n_jobs(-1)
 
-    def active(self) -> Any:
+    def active(self) -> AbstractContextManager[object]:
         """A context in which joblib's calls go to this cluster."""
         return parallel_config(backend=self.backend)
 
-    def send(self, value: Any) -> Parcel:
+    def broadcast(self, value: object) -> BroadcastHandle:
+        """Put ``value`` on every worker."""
+        from fewer._parallel import dask_plugins
 
-        return deliver(self.backend.client, value)
+        handle, client = BroadcastHandle(f"fewer-{uuid4().hex}"), self.backend.client
+        weakref.finalize(handle, dask_plugins.unregister, client, handle.name).atexit = False
+        dask_plugins.register(client, handle.name, value)
+        return handle
 
 
 def find_cluster(n_jobs: int | None) -> Cluster | None:
     """The cluster that the caller chose, unless ``n_jobs`` is 1 or this is already one of its workers."""
-    backend = _dask_backend() or _set_aside.get()
+    backend = _dask_backend() or _suspended_backend.get()
     if backend is None or n_jobs == 1:
         return None
+    from fewer._parallel import dask_plugins
 
-    return None if on_worker() else Cluster(backend)
+    return None if dask_plugins.on_worker() else Cluster(backend)
 
 
 @contextmanager
-def kept_local() -> Iterator[None]:
+def local_backend() -> Iterator[None]:
     """Keep joblib's calls off the cluster, which :func:`find_cluster` still finds."""
     if (backend := _dask_backend()) is None:
         yield
         return
-    token = _set_aside.set(backend)
+    token = _suspended_backend.set(backend)
     try:
         with parallel_config(backend="threading", n_jobs=1):
             yield
     finally:
-        _set_aside.reset(token)
+        _suspended_backend.reset(token)
 
 
 @contextmanager
-def dealing_out(n_jobs: int | None) -> Iterator[Callable[[Any], Any]]:
-    """Surrounds a ``Parallel`` of :func:`carry_out` tasks. Pass large arguments through what it gives."""
+def distributing(n_jobs: int | None) -> Iterator[Callable[[Any], Any]]:
+    """A context for a ``Parallel`` of :func:`run_task` calls.
+
+    It yields a function to apply to large arguments, which broadcasts them if there is a cluster.
+    """
     cluster = find_cluster(n_jobs)
-    with kept_local() if cluster is None else cluster.active():
-        yield (lambda value: value) if cluster is None else cluster.send
+    with local_backend() if cluster is None else cluster.active():
+        yield (lambda value: value) if cluster is None else cluster.broadcast
 
 
-def carry_out(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call ``function`` where this task landed, with each parcel replaced by its value."""
-    with kept_local():
-        return function(*map(_opened, arguments))
+def run_task(function: Callable[..., Result], *arguments: object) -> Result:
+    """Call ``function`` with each broadcast handle replaced by its value. Nested joblib calls stay local."""
+    with local_backend():
+        return function(*map(_resolve, arguments))
 
 
-def _opened(argument: Any) -> Any:
-    if not isinstance(argument, Parcel):
+def _resolve(argument: object) -> object:
+    if not isinstance(argument, BroadcastHandle):
         return argument
+    from fewer._parallel import dask_plugins
 
-    return collect(argument)
+    return dask_plugins.fetch(argument.name)
 
 
-def _dask_backend() -> Any:
+def _dask_backend() -> ParallelBackendBase | None:
+    # joblib exports neither a way to ask for the active back end nor the class of its Dask one.
     backend = get_active_backend()[0]
     return backend if type(backend).__name__ == "DaskDistributedBackend" else None
-
-
-_unpacking = threading.Lock()
-
-
-class _Shelf(WorkerPlugin):
-    def __init__(self, value: Any) -> None:
-        self.packed: bytes | None = cloudpickle.dumps(value)
-        self.value: Any = None
-
-
-class _Caretaker(SchedulerPlugin):
-    """Clears a shelf whose sender has gone without doing so, as a killed process does."""
-
-    def __init__(self, name: str, sender: str) -> None:
-        self.name, self._sender = name, sender
-
-    def remove_client(self, scheduler: Any, client: str) -> None:
-        if client == self._sender:
-            scheduler.loop.add_callback(_clear, scheduler, self.name)
-
-
-async def _clear(dask_scheduler: Any, name: str) -> None:
-    if name in dask_scheduler.plugins:
-        dask_scheduler.remove_plugin(name)
-    if name in dask_scheduler.worker_plugins:
-        await dask_scheduler.unregister_worker_plugin(None, name)
-
-
-def deliver(client: Client, value: Any) -> Parcel:
-    parcel = Parcel(f"fewer-{uuid4().hex}")
-    client.register_plugin(_Caretaker(parcel.name, client.id), name=parcel.name)
-    weakref.finalize(parcel, _withdraw, client, parcel.name).atexit = False
-    client.register_plugin(_Shelf(value), name=parcel.name)
-    return parcel
-
-
-def _withdraw(client: Client, name: str) -> None:
-    async def ask() -> None:
-        with suppress(OSError, RuntimeError, AttributeError):  # closing meanwhile leaves it to the caretaker
-            await client.run_on_scheduler(_clear, name=name)
-
-    # Garbage is collected on any thread, the client's own included, so this must not wait.
-    if client.status == "running" and client.loop is not None:
-        client.loop.add_callback(ask)
-
-
-def collect(parcel: Parcel) -> Any:
-    shelf: Any = get_worker().plugins[parcel.name]
-    with _unpacking:
-        if shelf.packed is not None:
-            shelf.value, shelf.packed = pickle.loads(shelf.packed), None
-    return shelf.value
-
-
-def on_worker() -> bool:
-    try:
-        get_worker()
-    except ValueError:
-        return False
-    return True

@@ -44,7 +44,7 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], n_threads:
                     return
                 results[position] = work(item)
         finally:
-            waiting.clear()  # after an error or Ctrl-C, nothing more is begun
+            waiting.clear()  # after an error or Ctrl-C, no further item is started
 
     pool = _pool(os.getpid(), n_threads - 1)
     others = [pool.submit(drain) for _ in range(min(n_threads, len(items)) - 1)]

@@ -15,11 +15,11 @@ from fewer._core.seeds import RandomState, as_seed
 from fewer._core.splits import list_folds
 from fewer._core.table import as_table
 from fewer._core.target import Target, as_groups, as_target, as_weights
-from fewer._parallel.cluster import find_cluster, kept_local
+from fewer._parallel.cluster import find_cluster, local_backend
 from fewer._parallel.threads import thread_count
 from fewer._run import Masks, Scores
 from fewer._scoring.clone_backend import FoldScorer, GeneralPath, Outcome, is_plain
-from fewer._scoring.cluster_backend import ClusterPath
+from fewer._scoring.cluster_backend import ClusterBackend
 from fewer._scoring.engine_backend import FastPath
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 
@@ -133,14 +133,14 @@ class SubsetScorer:
         self._n_jobs = n_jobs
         settings = {"cv": self.folds, "scoring": scoring, "task": self.task, "engine": engine}
         twin = partial(SubsetScorer, self.estimator, self._X, y, sample_weight=target.weights, **settings)
-        self._remote = ClusterPath(twin, compiled=self._fast is not None)
+        self._remote = ClusterBackend(twin, compiled=self._fast is not None)
 
     @property
     def n_workers(self) -> int:
         """How many subsets can be scored side by side."""
         if (cluster := find_cluster(self._n_jobs)) is not None:
             return cluster.size
-        with kept_local():
+        with local_backend():
             return thread_count(self._n_jobs) if self._fast else effective_n_jobs(self._n_jobs)
 
     def score(self, masks: Any) -> Scores:
@@ -168,7 +168,7 @@ class SubsetScorer:
         return np.where(scores < 0, scores / (abs(dummy) or 1), scores / max(dummy, 1))
 
     @cached_property
-    @kept_local()
+    @local_backend()
     def _dummy_score(self) -> float:
         """The score of a model that knows nothing or, if the scorer fails on that, of all columns."""
         dummy = DummyClassifier() if self.task == "classification" else DummyRegressor()
@@ -188,7 +188,7 @@ class SubsetScorer:
         if by_engine and self._fast is not None and (filled := wanted.any(axis=1)).any():
             scores[filled] = self._fast.fold_scores(masks[filled])
         if (left := np.isnan(scores) & wanted).any():
-            with kept_local():
+            with local_backend():
                 fitted, error = self._general.fold_scores(masks, left)
             scores[left] = fitted[left]
         return scores, error

@@ -23,7 +23,7 @@ from fewer._core.models import fit_clone, resolve_estimator, resolve_task
 from fewer._core.seeds import RandomState, as_seed
 from fewer._core.table import Table, match_columns, note_columns, take_columns
 from fewer._core.target import as_target, as_weights
-from fewer._parallel.cluster import kept_local
+from fewer._parallel.cluster import local_backend
 from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
 from fewer._selector.problem import build_problem, space_of
@@ -154,7 +154,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    @kept_local()
+    @local_backend()
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search for a subset of the columns, then fit the estimator on it. Ctrl-C keeps the best so far.
 

@@ -99,10 +99,10 @@ def run_units(
     units: Sequence[Unit], tables: dict[str, Any], log: Log, n_jobs: int | None
 ) -> Iterator[Outcome]:
     """Carry out and log the units, on joblib's active back end. A cluster gets each table once."""
-    with _thread_pools().limit(limits=1), cluster.dealing_out(n_jobs) as send:
+    with _thread_pools().limit(limits=1), cluster.distributing(n_jobs) as send:
         sent = {name: send(tables[name]) for name in {unit.settings["dataset"] for unit in units}}
         jobs = (
-            delayed(cluster.carry_out)(_on_one_thread, unit, sent[unit.settings["dataset"]]) for unit in units
+            delayed(cluster.run_task)(_on_one_thread, unit, sent[unit.settings["dataset"]]) for unit in units
         )
         for outcome in Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(jobs):
             log.add(outcome)
