@@ -9,14 +9,12 @@ from sklearn.preprocessing import minmax_scale
 
 from fewer import FeatureSelector
 from fewer._run import Run
-from fewer.papers.claims import FAILS, HOLDS, OPEN, Gap
-from fewer.papers.fam_bso import plan as fam_plan
-from fewer.papers.fam_bso import trials as fam
-from fewer.papers.fslsfoa import plan as forest_plan
-from fewer.papers.fslsfoa import trials as forest
-from fewer.papers.fslsfoa.bench import Bench, model
-from fewer.papers.rows import Rows
-from fewer.papers.statistics import bootstrap_interval, t_test
+from fewer.papers import _fam_bso_experiments as fam
+from fewer.papers import _fslsfoa_experiments as forest
+from fewer.papers._claims import FAILS, HOLDS, NOT_SHOWN, Gap
+from fewer.papers._fslsfoa_experiments import SharedScorer, make_model
+from fewer.papers._tables import bootstrap_interval, t_test
+from fewer.papers._units import Rows
 from fewer.search import BSO, FSLSFOA
 
 NUMBERED = Rows(np.arange(200.0)[:, None], np.arange(200) % 3, np.arange(200) // 10)
@@ -60,11 +58,14 @@ def test_two_class_rates_match_scikit_learn():
 
 
 def test_full_effort_is_the_papers():
-    assert fam.storm(1000).get_params() == BSO.as_published(threshold=0.6).get_params()
-    assert (fam.storm(1000, short=True).iterations, fam.storm(1000, short=True).slope) == (350, 20)
-    units = fam_plan.plan(fam_plan.EFFORTS["full"], {}, 0)
+    assert fam.published_bso(1000).get_params() == BSO.as_published(threshold=0.6).get_params()
+    assert (fam.published_bso(1000, short=True).iterations, fam.published_bso(1000, short=True).slope) == (
+        350,
+        20,
+    )
+    units = fam.plan(fam.EFFORTS["full"], {}, 0)
     assert sum(unit.work is fam.comparators for unit in units) == 10 * 10 * 30
-    units = forest_plan.plan(forest_plan.EFFORTS["full"], {}, 0)
+    units = forest.plan(forest.EFFORTS["full"], {}, 0)
     assert sum(unit.work is forest.flat for unit in units) == 3 * 10 * 10
     assert {(unit.settings["max_evals"], unit.settings["most_rows"]) for unit in units} == {(None, None)}
 
@@ -78,21 +79,21 @@ def test_an_interrupted_search_is_no_result(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fam.thresholds(rows, threshold=0.5, iterations=5, dataset="wine", split=0, run=0, seed=0)
     with pytest.raises(KeyboardInterrupt):
-        Bench(rows, "1-NN", 0).search(FSLSFOA(), 0, None, None)
+        SharedScorer(rows, "1-NN", 0).search(FSLSFOA(), 0, None, None)
 
 
 def test_shared_scores_change_no_selection():
     X, y = make_classification(80, 8, random_state=0)
-    bench = Bench(Rows(X, y), "1-NN", 0)
-    folds = bench._scorer.folds
+    scorer = SharedScorer(Rows(X, y), "1-NN", 0)
+    folds = scorer._scorer.folds
     for seed in range(2):
-        support, n_evals = bench.search(FSLSFOA(iterations=3), seed, None, None)
-        alone = FeatureSelector(model("1-NN"), search=FSLSFOA(iterations=3), cv=folds, random_state=seed).fit(
-            X, y
-        )
+        support, n_evals = scorer.search(FSLSFOA(iterations=3), seed, None, None)
+        alone = FeatureSelector(
+            make_model("1-NN"), search=FSLSFOA(iterations=3), cv=folds, random_state=seed
+        ).fit(X, y)
         assert (support.tolist(), n_evals) == (alone.support_.tolist(), alone.n_evals_)
-    expected = cross_val_score(model("1-NN"), X[:, support], y, cv=folds).mean()
-    assert bench.accuracy(support) == pytest.approx(100 * expected)
+    expected = cross_val_score(make_model("1-NN"), X[:, support], y, cv=folds).mean()
+    assert scorer.accuracy(support) == pytest.approx(100 * expected)
 
 
 def test_on_noise_the_flat_accuracy_flatters_and_the_nested_one_does_not():
@@ -129,5 +130,5 @@ def test_the_bootstrap_interval_is_near_the_normal_one():
 
 def test_verdicts_follow_the_interval():
     gaps = Gap(2, 1, 3), Gap(1, -1, 3), Gap(-2, -3, -1)
-    assert [gap.is_above for gap in gaps] == [gap.is_below for gap in gaps][::-1] == [HOLDS, OPEN, FAILS]
+    assert [gap.is_above for gap in gaps] == [gap.is_below for gap in gaps][::-1] == [HOLDS, NOT_SHOWN, FAILS]
     assert [gap.is_not_below for gap in gaps] == [HOLDS, HOLDS, FAILS]

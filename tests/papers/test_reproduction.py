@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,11 @@ from joblib import parallel_config
 from sklearn.datasets import make_classification
 
 from fewer.cli import main
-from fewer.papers import estimate, units
-from fewer.papers.fam_bso import plan as fam_plan
-from fewer.papers.folder import claim_folder
-from fewer.papers.fslsfoa import plan as forest_plan
-from fewer.papers.rows import Rows
-from fewer.papers.units import Log, Outcome, Unit, run_units
+from fewer.papers import _fam_bso_experiments as fam
+from fewer.papers import _fslsfoa_experiments as forest
+from fewer.papers import _units as units
+from fewer.papers._reproduction import PAPERS, prepare_folder
+from fewer.papers._units import Rows, Unit, UnitLog, UnitResult, run_units
 
 ROWS = Rows(*make_classification(60, 6, flip_y=0.3, random_state=0), np.arange(60) % 12)
 PUBLISHED = Path(units.__file__).parent / "published"
@@ -23,7 +23,7 @@ PUBLISHED = Path(units.__file__).parent / "published"
 @pytest.fixture
 def small(monkeypatch, tmp_path):
     """One small table under every name, with each unit worked out for only one of the names."""
-    real, done = units.carry_out, {}
+    real, done = units.run_unit, {}
 
     def once(unit, data):
         same = Unit(unit.work, unit.settings | {"dataset": "pima"})
@@ -31,13 +31,12 @@ def small(monkeypatch, tmp_path):
             done[same.key] = real(same, data)
         return done[same.key]._replace(key=unit.key)
 
-    for module in (units, estimate):
-        monkeypatch.setattr(module, "carry_out", once)
+    monkeypatch.setattr(units, "run_unit", once)
     monkeypatch.chdir(tmp_path)
 
     def run(paper, *options, names):
-        plan = fam_plan if paper == "fam-bso" else forest_plan
-        monkeypatch.setattr(plan, "load_tables", lambda: dict.fromkeys(names, ROWS))
+        tables = dict.fromkeys(names, ROWS)
+        monkeypatch.setitem(PAPERS, paper, replace(PAPERS[paper], load_tables=lambda: tables))
         result = CliRunner().invoke(
             main, ["reproduce", paper, "--jobs", "1", *options], catch_exceptions=False
         )
@@ -53,14 +52,11 @@ def stems(folder, pattern):
 
 
 def test_fam_bso_makes_every_table_and_resumes_with_the_motion_data(small, monkeypatch):
-    monkeypatch.setitem(
-        fam_plan.EFFORTS, "quick", fam_plan.Effort(2, 1, 2, 3, 0.01, 1, (0.2, 0.7), 1, 2, 2, 1)
-    )
+    monkeypatch.setitem(fam.EFFORTS, "quick", fam.Effort(2, 1, 2, 3, 0.01, 1, (0.2, 0.7), 1, 2, 2, 1))
     assert (
-        "motion study (Tables 9 to 18) was left out"
-        in small("fam-bso", "--quick", names=fam_plan.DATASETS).stderr
+        "motion study (Tables 9 to 18) was left out" in small("fam-bso", "--quick", names=fam.DATASETS).stderr
     )
-    assert "230 of them done" in small("fam-bso", "--quick", names=[*fam_plan.DATASETS, "motion"]).stderr
+    assert "230 of them done" in small("fam-bso", "--quick", names=[*fam.DATASETS, "motion"]).stderr
     folder = Path("reproduce-fam-bso-quick")
     numbers = [
         *range(4, 13),
@@ -91,10 +87,10 @@ def test_fam_bso_makes_every_table_and_resumes_with_the_motion_data(small, monke
 
 
 def test_fslsfoa_estimates_a_full_run_and_gives_both_accuracies(small, monkeypatch):
-    allowed = forest_plan.Allowance(2, 1, 2, 1, 1, 12)
-    effort = forest_plan.Effort(*[allowed] * 3, None, ((0.4, 0.8), (0.2, 0.6), (0.8, 1.0)), (2,), (3,))
-    monkeypatch.setitem(forest_plan.EFFORTS, "full", effort)
-    result = small("fslsfoa", "--full", "--out", "deep/out", names=forest_plan.DATASETS)
+    allowed = forest.CaseEffort(2, 1, 2, 1, 1, 12)
+    effort = forest.Effort(*[allowed] * 3, None, ((0.4, 0.8), (0.2, 0.6), (0.8, 1.0)), (2,), (3,))
+    monkeypatch.setitem(forest.EFFORTS, "full", effort)
+    result = small("fslsfoa", "--full", "--out", "deep/out", names=forest.DATASETS)
     assert result.stderr.index("Rough estimate") < result.stderr.index(" of 304 units")
     assert stems("deep/out", "*.png") == {f"figure_{number}" for number in range(3, 8)}
     assert {"table_2", "table_7", "table_7_nested", "table_8d"} <= stems("deep/out", "*.csv")
@@ -104,36 +100,38 @@ def test_fslsfoa_estimates_a_full_run_and_gives_both_accuracies(small, monkeypat
 
 
 def test_results_depend_on_neither_order_nor_workers_nor_a_kill(tmp_path):
-    work = fam_plan.plan(fam_plan.Effort(1, 2, 3, 3), {}, 0)[:6]
-    whole, path = Log(tmp_path / "whole"), tmp_path / "killed"
+    work = fam.plan(fam.Effort(1, 2, 3, 3), {}, 0)[:6]
+    whole, path = UnitLog(tmp_path / "whole"), tmp_path / "killed"
     list(run_units(work, {"musk1": ROWS}, whole, 1))
     with parallel_config("threading"):
-        list(run_units(work[::-1], {"musk1": ROWS}, Log(path), 2))
+        list(run_units(work[::-1], {"musk1": ROWS}, UnitLog(path), 2))
     lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join(lines[:3]) + lines[3][:40])
-    resumed = Log(path)
+    resumed = UnitLog(path)
     assert len(list(run_units(resumed.pending(work), {"musk1": ROWS}, resumed, 1))) == 3
-    pd.testing.assert_frame_equal(*(log.frame(work).drop(columns="seconds") for log in (whole, Log(path))))
+    pd.testing.assert_frame_equal(
+        *(log.frame(work).drop(columns="seconds") for log in (whole, UnitLog(path)))
+    )
 
 
 def test_the_estimate_scales_each_probe_by_what_it_stands_for(monkeypatch):
-    monkeypatch.setattr(estimate, "carry_out", lambda unit, _: Outcome("", unit.settings["iterations"], []))
-    work = [unit for unit in fam_plan.plan(fam_plan.Effort(2, 2), {}, 0) if "iterations" in unit.settings]
-    seconds = estimate.cpu_seconds(work, dict.fromkeys(fam_plan.DATASETS), fam_plan.shrink)
+    monkeypatch.setattr(units, "run_unit", lambda unit, _: UnitResult("", unit.settings["iterations"], []))
+    work = [unit for unit in fam.plan(fam.Effort(2, 2), {}, 0) if "iterations" in unit.settings]
+    seconds = units.estimate_cpu_seconds(work, dict.fromkeys(fam.DATASETS), fam.probe_for)
     assert seconds == sum(unit.settings["iterations"] for unit in work)
 
 
 def test_a_folder_with_other_work_is_left_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = {"paper": "fslsfoa", "effort": "default", "seed": 0}
-    first = claim_folder(None, run)
-    assert first == claim_folder(None, run) == Path("reproduce-fslsfoa")
-    assert claim_folder(None, run | {"seed": 1}) == Path("reproduce-fslsfoa-2")
+    first = prepare_folder(None, run)
+    assert first == prepare_folder(None, run) == Path("reproduce-fslsfoa")
+    assert prepare_folder(None, run | {"seed": 1}) == Path("reproduce-fslsfoa-2")
     for out, cause in (
         (first, r"another run \(seed 0\)"),
         (".", "other files"),
         (first / "run.json", "a file"),
     ):
         with pytest.raises(ValueError, match=cause):
-            claim_folder(out, run | {"seed": 1})
+            prepare_folder(out, run | {"seed": 1})
     assert json.loads((first / "run.json").read_text()) == run

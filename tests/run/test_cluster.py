@@ -23,7 +23,7 @@ from fewer import FeatureSelector, SubsetScorer, assess
 from fewer._parallel import dask_plugins
 from fewer._scoring import cluster_backend
 from fewer.cli import main
-from fewer.papers.units import Log, Unit, run_units
+from fewer.papers._units import Unit, UnitLog, run_units
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 MASKS = np.random.default_rng(0).random((12, 13)) < 0.4
@@ -168,7 +168,7 @@ def test_a_papers_units_share_one_copy_of_each_table(on_cluster, sent, tmp_path)
         return [{"sum": float(table.iloc[:, column].sum()), "process": os.getpid()}]
 
     units = [Unit(work, {"dataset": "wine", "column": column}) for column in range(5)]
-    log = Log(tmp_path / "units")
+    log = UnitLog(tmp_path / "units")
     with on_cluster():
         list(run_units(units, {"wine": X, "unused": y}, log, None))
     records = log.frame(units)

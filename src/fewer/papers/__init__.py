@@ -1,5 +1,5 @@
 """The experiments of the two papers, rerun and set beside their published figures."""
 
-from fewer.papers.reproduction import Reproduction, reproduce
+from fewer.papers._reproduction import Reproduction, reproduce
 
 __all__ = ["Reproduction", "reproduce"]

@@ -1,17 +1,19 @@
-"""What a paper says, and the rule that decides whether a rerun bears it out."""
+"""What a paper claims, and the rules that decide whether a rerun supports it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from fewer.papers.exhibits import Plot, Table
-from fewer.papers.statistics import bootstrap_interval
+from fewer.papers._figures import ResultFigure
+from fewer.papers._tables import ResultTable, bootstrap_interval
 
-HOLDS, OPEN, FAILS = "holds", "not shown", "does not hold"
+HOLDS, NOT_SHOWN, FAILS = "holds", "not shown", "does not hold"
 
 
 class Claim(NamedTuple):
+    """A row of ``claims.csv``."""
+
     claim: str
     verdict: str
     ours: str
@@ -19,17 +21,17 @@ class Claim(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """All that a page shows."""
+    """The content of a reproduction's page."""
 
     protocol: Sequence[str]
     claims: Sequence[Claim]
-    sections: dict[str, Sequence[Table | Plot]]
+    sections: dict[str, Sequence[ResultTable | ResultFigure]]
     #: Parts of the paper that could not be run, and why.
     left_out: Sequence[str] = ()
 
 
-def whether(true: object) -> str:
-    return HOLDS if true else FAILS
+def holds_if(condition: object) -> str:
+    return HOLDS if condition else FAILS
 
 
 class Gap(NamedTuple):
@@ -50,7 +52,7 @@ class Gap(NamedTuple):
 
     @property
     def is_above(self) -> str:
-        return HOLDS if self.low > 0 else FAILS if self.high < 0 else OPEN
+        return HOLDS if self.low > 0 else FAILS if self.high < 0 else NOT_SHOWN
 
     @property
     def is_below(self) -> str:
@@ -58,11 +60,4 @@ class Gap(NamedTuple):
 
     @property
     def is_not_below(self) -> str:
-        return whether(self.high >= 0)
-
-
-def where(records: pd.DataFrame, **values: object) -> pd.DataFrame:
-    """The records with these values."""
-    for column, value in values.items():
-        records = records[records[column] == value]
-    return records
+        return holds_if(self.high >= 0)

@@ -1,13 +1,13 @@
-"""The paper's claims, put to the results."""
+"""The claims of Ma et al. (2019), checked against a rerun."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-from fewer.papers.claims import FAILS, HOLDS, OPEN, Claim, Findings, Gap, where, whether
-from fewer.papers.fslsfoa.plan import Effort
-from fewer.papers.fslsfoa.tables import SYMBOLS, Study
-from fewer.papers.fslsfoa.trials import METHODS
+from fewer.papers._claims import FAILS, HOLDS, NOT_SHOWN, Claim, Findings, Gap, holds_if
+from fewer.papers._fslsfoa_experiments import METHODS, Effort
+from fewer.papers._fslsfoa_tables import SYMBOLS, Study
+from fewer.papers._tables import where
 
 _PROTOCOL = (
     "Flat accuracy is that of the ten folds on which the columns were chosen, so it is optimistic. It is "
@@ -22,7 +22,7 @@ _PROTOCOL = (
     "accuracy for fewer columns and PSO(4-2) and FSFOACD do not, so see the columns kept as well.",
 )
 _TUNED = {"epsilon": 0.4, "lambda": 0.6, "mu": 0.8}
-_SAID_TO_LEAD = {"1-NN": "first on 9 of 10", "SVM": "first on 9 of 10", "tree": "first on most"}
+_CLAIMED_LEADS = {"1-NN": "first on 9 of 10", "SVM": "first on 9 of 10", "tree": "first on most"}
 _RIVALS = [method for method in METHODS if method != "FSLSFOA"]
 
 
@@ -48,7 +48,7 @@ def _firsts(grid: pd.DataFrame) -> int:
 
 
 def _leads(study: Study) -> Iterator[Claim]:
-    for classifier, said in _SAID_TO_LEAD.items():
+    for classifier, claimed in _CLAIMED_LEADS.items():
         for kind, means in (("flat", study.flat), ("nested", study.nested)):
             part = where(means, classifier=classifier)
             grid = part.pivot(index="dataset", columns="method", values="accuracy")
@@ -56,9 +56,9 @@ def _leads(study: Study) -> Iterator[Claim]:
             gap = Gap.between(where(part, method="FSLSFOA"), where(part, method=rival), "dataset")
             yield Claim(
                 f"FSLSFOA leads on most tables ({classifier}, {kind})",
-                whether(firsts > len(grid) / 2),
+                holds_if(firsts > len(grid) / 2),
                 f"first on {firsts} of {len(grid)}; {gap} against {rival}",
-                said if kind == "flat" else "not reported",
+                claimed if kind == "flat" else "not reported",
             )
     for rival in ("UPFS", "ANFS"):
         gap = Gap.between(where(study.flat, method="FSLSFOA"), where(study.flat, method=rival), "dataset")
@@ -68,7 +68,7 @@ def _leads(study: Study) -> Iterator[Claim]:
     found = f"lowest on {steadiest} of {len(spreads)}"
     yield Claim(
         "Its deviation between runs is the lowest (1-NN)",
-        whether(steadiest > len(spreads) / 2),
+        holds_if(steadiest > len(spreads) / 2),
         found,
         "on all",
     )
@@ -80,10 +80,8 @@ def _levels(study: Study) -> Iterator[Claim]:
         ("It reaches the published accuracy on vehicle (1-NN, flat)", "table_5", "vehicle"),
         ("It reaches the published accuracy on wine (SVM, flat)", "table_6", "wine"),
     ):
-        ours, theirs = (
-            study.tables[table].grid(name).loc[row, "FSLSFOA"] for name in ("mean", "published_mean")
-        )
-        yield Claim(f"{claim}, within a point", whether(ours >= theirs - 1), f"{ours:.1f}", f"{theirs:.1f}")
+        ours, theirs = (study.tables[table].grid(name)["FSLSFOA"][row] for name in ("mean", "published_mean"))
+        yield Claim(f"{claim}, within a point", holds_if(ours >= theirs - 1), f"{ours:.1f}", f"{theirs:.1f}")
     own = where(study.flat, method="FSLSFOA")
     rival = own.groupby("classifier")["accuracy"].mean().drop("1-NN").idxmax()
     gap = Gap.between(where(own, classifier="1-NN"), where(own, classifier=rival), "dataset")
@@ -101,7 +99,7 @@ def _sizes(study: Study) -> Iterator[Claim]:
         found = (
             f"first at {firsts} of {len(grid)}; {(grid['FSLSFOA'] - grid[rival]).mean():+.1f} against {rival}"
         )
-        yield Claim(claim, whether(firsts > len(grid) / 2), found, "first")
+        yield Claim(claim, holds_if(firsts > len(grid) / 2), found, "first")
 
 
 def _added(study: Study) -> Iterator[Claim]:
@@ -111,7 +109,7 @@ def _added(study: Study) -> Iterator[Claim]:
     after, before = (where(means, method="All columns") for means in (study.nested, study.flat))
     control = Gap.between(after, before, "dataset")
     found = f"{gap}; all columns move by {control.mean:+.1f}"
-    verdict = HOLDS if gap.high >= 0 else FAILS if gap.high < control.mean else OPEN
+    verdict = HOLDS if gap.high >= 0 else FAILS if gap.high < control.mean else NOT_SHOWN
     yield Claim("Added: its flat accuracy carries over to held-out rows", verdict, found, "not reported")
     for rival, phrase in (("Random", "random subsets"), ("All columns", "all columns")):
         other = where(study.nested, method=rival)

@@ -1,1 +1,0 @@
-"""Pourpanah et al. (2019): Fuzzy ARTMAP with brain storm optimisation."""

@@ -1,1 +1,0 @@
-"""Ma et al. (2019): forest optimisation with a local search strategy."""
