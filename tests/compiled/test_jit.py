@@ -25,27 +25,52 @@ def one():
 @kernel
 def two():
     return 2
+
+@kernel
+def read(values, index):
+    return values[index]
+"""
+
+# The array ends before its buffer does, so the unchecked read is harmless.
+OVERRUN = """
+import numpy as np
+from fewer.tiny import read
+
+try:
+    print(read(np.arange(9)[:3], 3))
+except IndexError:
+    print("caught")
 """
 
 
 @pytest.fixture
 def install(tmp_path):
-    """A copy of the compiling machinery, with two tiny kernels."""
+    """A copy of the compiling machinery, with a few tiny kernels."""
     source, copy = Path(fewer.__file__).parent, tmp_path / "fewer"
-    shutil.copytree(source / "compiled", copy / "compiled", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(source / "_compiled", copy / "_compiled", ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "__init__.py").touch()
     (copy / "tiny.py").write_text(KERNELS)
     return copy
 
 
-def start(install, **variables):
-    script = "from fewer.tiny import one, two; print(one() + two())"
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=install.parent, env=environment, capture_output=True, text=True
+def run(install, script, **variables):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    command = [sys.executable, "-c", script]
+    return subprocess.run(
+        command, cwd=install.parent, env=environment | variables, capture_output=True, text=True
     )
+
+
+def start(install, **variables):
+    done = run(install, "from fewer.tiny import one, two; print(one() + two())", **variables)
     assert done.stdout == "3\n"
     return done.stderr.splitlines()
+
+
+def test_checked_and_unchecked_code_are_cached_apart(install):
+    runs = [run(install, OVERRUN, NUMBA_BOUNDSCHECK=setting) for setting in "0101"]
+    assert [done.stdout.strip() for done in runs] == ["3", "caught", "3", "caught"]
+    assert ["compiling" in done.stderr for done in runs] == [True, True, False, False]
 
 
 def test_only_the_first_start_says_that_it_compiles(install):

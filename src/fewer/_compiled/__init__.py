@@ -1,1 +1,1 @@
-"""What every compiled kernel stands on: the decorator, vector lanes and threads."""
+"""What compiled kernels are built from: the decorators, vector lanes and pointers."""

@@ -1,4 +1,9 @@
-"""The one way kernels are compiled."""
+"""The decorators that compile kernels, in one of three modes.
+
+- By default, kernels run at full speed and check no index.
+- With ``NUMBA_BOUNDSCHECK=1``, they raise IndexError for any access outside an array.
+- With ``NUMBA_DISABLE_JIT=1``, they run as Python, so that a debugger can step through them.
+"""
 
 import os
 import sys
@@ -6,31 +11,36 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+CHECKED = bool(getattr(numba.config, "BOUNDSCHECK", False))
+INTERPRETED = bool(getattr(numba.config, "DISABLE_JIT", False))
 
-class _Notice(event.Listener):
-    """Explains the pause, once. Numba sends the event only for a kernel that is not in its cache."""
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
-    given = False
-    cached = True
 
-    def on_start(self, started: Any) -> None:
-        if self.given or not started.data["dispatcher"].__module__.startswith("fewer."):
+class _CompileNotice(event.Listener):
+    """Explains the first pause for compiling. Numba sends no event for a kernel found in its cache."""
+
+    printed = False
+    can_cache = True
+
+    def on_start(self, started: event.Event) -> None:
+        if self.printed or not started.data["dispatcher"].__module__.startswith("fewer."):
             return
-        self.given = True
-        later = (
-            "Later runs skip this." if self.cached else "Set NUMBA_CACHE_DIR to a writable folder to keep it."
-        )
+        self.printed = True
+        advice = "Set NUMBA_CACHE_DIR to a writable folder to keep it."
+        later = "Later runs skip this." if self.can_cache else advice
         if sys.stderr is not None:  # print would fall back on standard output
             print(f"fewer is compiling on first use, which takes a few seconds. {later}", file=sys.stderr)
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 
-_notice = _Notice()
+_notice = _CompileNotice()
 event.register("numba:compile", _notice)
 
 if hasattr(os, "register_at_fork"):
@@ -48,14 +58,19 @@ def kernel(function: Callable[..., Any]) -> Any:
     Numba's cache does not notice when a callee in another file changes, so a kernel
     calls only kernels of its own file and the operations of ``lanes``.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if INTERPRETED:
+        # Compiled code overflows and divides by zero without a warning, and kernels rely on that.
+        return np.errstate(all="ignore")(function)
+    if CHECKED:
+        # Numba's cache key ignores bounds checking, but its files are named after the function.
+        function.__qualname__ += "_checked"
     try:
-        compiled.enable_caching()
-    except RuntimeError:  # nowhere writable: compile again at each start
-        _notice.cached = False
-    return compiled
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no writable folder: compile again at each start
+        _notice.can_cache = False
+        return numba.njit(**_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper into each kernel that calls it."""
-    return numba.njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    return numba.njit(forceinline=True, **_OPTIONS)(function)

@@ -23,13 +23,8 @@ BY_MEAN, BY_WEIGHTED_MEAN, BY_TWO_COUNTS, BY_COUNTS, BY_WEIGHTS = range(5)
 _GAP, _PURE = np.float32(1e-7), np.finfo(np.float64).eps
 
 # A task is a node to be made from its parent's block, for the masks in a stretch of ``members``.
-_TASK = np.dtype(
-    [
-        *((name, np.intp) for name in ("block", "end", "n_train", "n_test", "depth")),
-        *((name, np.intp) for name in ("column", "above", "first", "last", "into")),
-        ("threshold", np.float64),
-    ]
-)
+_TASK_INTEGERS = "block", "end", "n_train", "n_test", "depth", "column", "above", "first", "last", "into"
+_TASK = np.dtype((np.record, [*((name, np.intp) for name in _TASK_INTEGERS), ("threshold", np.float64)]))
 
 
 @inline
@@ -304,12 +299,12 @@ def _work(
 
         salt = np.intp(rows[0]) + (n_train << 24)
         for member in range(first, last):
-            mask, best, winner = members[member], -np.inf, -1
+            mask, best, winner = members[member], -np.inf, np.intp(-1)
             for i in range(starts[mask], starts[mask] if is_leaf else starts[mask + 1]):
                 column = np.intp(chosen[np.uintp(i)])
                 gain = gain_of[column]
                 if gain > best or (gain == best and _luck(column, salt) > _luck(winner, salt)):
-                    best, winner = gain, int(column)
+                    best, winner = gain, column
             choice[mask] = winner if best > -np.inf and best + _PURE * weight >= rules.min_gain else -1
             if choice[mask] < 0:
                 _answer(fold, node, tests, n_test, shares, pointer(out, mask * out.shape[1] * out.shape[2]))

@@ -1,28 +1,32 @@
 """Leave-one-out neighbours of a subset that changes by one bit at a time.
 
-Squared distances between all rows are kept in tiles of ``WIDTH`` query rows, so trying a bit costs
-one pass however many columns the subset has. A neighbour is one integer key: its distance's float
-bits, with the lowest replaced by its row.
+The squared distances between all rows are kept in ``sums``, float32 of shape (n_tiles, n_rows, WIDTH),
+where a tile is ``WIDTH`` query rows. Trying a bit then costs one pass, however many columns the subset
+has. A ``direction`` of 1 adds the bit's columns, -1 removes them and 0 changes nothing.
+
+A neighbour is one integer key: its distance's float bits, with the lowest ones replaced by its row.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from fewer._compiled.jit import inline, kernel
 from fewer._compiled.lanes import (
     WIDTH,
-    intrinsic,
+    Lanes,
     load,
+    maximum,
+    minimum,
     multiply_add,
     pointer,
     registers,
     spread,
     store,
-    where,
+    view_as_int32,
 )
 
+#: A row's number has to fit in the low bits of a key.
 MAX_ROWS = 2048
 #: A row's margin compares this many of its own class with as many of the others.
 N_SIDE = 5
@@ -32,35 +36,29 @@ N_VOTERS = 9
 APART = 1e9
 
 _ROW_BITS = MAX_ROWS - 1
-_STEEPNESS = 3.0
+_STEEPNESS = 3.0  # of the sigmoid that turns a margin into a loss
+
+Array = np.ndarray
 
 
 class Tiles(NamedTuple):
     """Rows in two orders: as references, and as queries padded so that a tile holds one class."""
 
-    references: np.ndarray  # (columns, rows)
-    queries: np.ndarray  # (columns, slots)
-    first_column: np.ndarray  # of each bit, and one more entry for the end
-    own_class: np.ndarray  # (tiles, 2): the references that share a tile's class; empty to vote instead
-    slots: np.ndarray  # each row's place among the queries
-    weights: np.ndarray  # of each row's loss, summing to 1
-    targets: np.ndarray  # (rows, outputs)
+    references: Array  # float32, (n_columns, n_rows)
+    queries: Array  # float32, (n_columns, n_tiles * WIDTH)
+    first_column: Array  # of each bit, and one more entry for the end
+    own_class: Array  # (n_tiles, 2): the range of references in a tile's class
+    slots: Array  # each row's place among the queries
+    weights: Array  # of each row's loss, summing to 1
+    targets: Array  # (n_rows, n_outputs)
     floor: float  # squared distances below it count as a tie
 
 
-@intrinsic
-def _keyed(_: Any, distances: Any, rows: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], args[1].type)
-        return builder.or_(builder.and_(bits, ir.Constant(args[1].type, [~_ROW_BITS] * WIDTH)), args[1])
-
-    return rows(distances, rows), generate
-
-
 @inline
-def _changed(
-    sums: Any, queries: Any, references: Any, tile: int, row: int, start: int, stop: int, sign: Any
-) -> Any:
+def _shifted_distances(
+    sums: Array, queries: Array, references: Array, tile: int, row: int, start: int, stop: int, sign: Lanes
+) -> Lanes:
+    """A tile's squared distances to one row, with the columns ``start:stop`` added or removed by ``sign``."""
     total = load(sums, (tile * references.shape[1] + row) * WIDTH)
     for column in range(start, stop):
         query = load(queries, column * queries.shape[1] + tile * WIDTH)
@@ -70,20 +68,22 @@ def _changed(
 
 
 @kernel
-def shift(tiles: Tiles, sums: np.ndarray, bit: int, direction: float) -> None:
-    """Add a bit's columns to the squared distances, or take them away with a direction of -1."""
+def shift(tiles: Tiles, sums: Array, bit: int, direction: float) -> None:
+    """Add a bit's columns to ``sums`` or remove them, in place."""
     queries, references, sign = tiles.queries, tiles.references, spread(np.float32(direction))
     start, stop, n_rows = tiles.first_column[bit], tiles.first_column[bit + 1], references.shape[1]
     for tile in range(queries.shape[1] // WIDTH):
         for row in range(n_rows):
-            total = _changed(sums, queries, references, tile, row, start, stop, sign)
+            total = _shifted_distances(sums, queries, references, tile, row, start, stop, sign)
             store(sums, (tile * n_rows + row) * WIDTH, total)
 
 
-def _scanner(count: int) -> Any:
+def _make_scan(count: int) -> Any:
+    """A scan for ``count`` neighbours. With a constant count, the list stays in registers."""
+
     @inline
     def scan(
-        tiles: Tiles, sums: Any, bit: int, direction: float, tile: int, first: int, n: int, keys: Any
+        tiles: Tiles, sums: Array, bit: int, direction: float, tile: int, first: int, n: int, keys: Array
     ) -> None:
         """Put in ``keys`` the nearest of ``n`` references from ``first`` on, wrapping round at the end."""
         queries, references, sign = tiles.queries, tiles.references, spread(np.float32(direction))
@@ -93,23 +93,23 @@ def _scanner(count: int) -> Any:
             store(nearest, rank * WIDTH, spread(np.int32(0x7F000000)))
         for step in range(first, first + n):
             row = step if step < n_rows else step - n_rows
-            total = _changed(sums, queries, references, tile, row, start, stop, sign)
-            key = _keyed(total, spread(np.int32(row)))
+            total = _shifted_distances(sums, queries, references, tile, row, start, stop, sign)
+            key = (view_as_int32(total) & spread(np.int32(~_ROW_BITS))) | spread(np.int32(row))
             for rank in range(count):
                 held = load(nearest, rank * WIDTH)
-                store(nearest, rank * WIDTH, where(key < held, key, held))
-                key = where(held < key, key, held)
+                store(nearest, rank * WIDTH, minimum(key, held))
+                key = maximum(key, held)
         for rank in range(count):
             store(keys, rank * WIDTH, load(nearest, rank * WIDTH))
 
     return scan
 
 
-_scan_side, _scan_voters = _scanner(N_SIDE), _scanner(N_VOTERS)
+_scan_side, _scan_voters = _make_scan(N_SIDE), _make_scan(N_VOTERS)
 
 
 @kernel
-def margin_loss(tiles: Tiles, sums: np.ndarray, bit: int, direction: float) -> float:
+def margin_loss(tiles: Tiles, sums: Array, bit: int, direction: float) -> float:
     """How far rows are from being nearer to their own class than to the others, with a bit shifted.
 
     Margins are measured against their own mean size, so that subsets of any size compare fairly.
@@ -117,7 +117,7 @@ def margin_loss(tiles: Tiles, sums: np.ndarray, bit: int, direction: float) -> f
     n_rows, n_slots = tiles.references.shape[1], tiles.queries.shape[1]
     keys = np.empty(N_SIDE * WIDTH, np.int32)
     squares = keys.view(np.float32)
-    reach = np.zeros((2, n_slots), np.float32)
+    distances = np.zeros((2, n_slots), np.float32)
     floor, ceiling = np.float32(tiles.floor), np.float32(1e3)
     for tile in range(n_slots // WIDTH):
         start, stop = tiles.own_class[tile, 0], tiles.own_class[tile, 1]
@@ -127,21 +127,21 @@ def margin_loss(tiles: Tiles, sums: np.ndarray, bit: int, direction: float) -> f
             for rank in range(N_SIDE):
                 for lane in range(WIDTH):
                     square = min(max(pointer(squares, rank * WIDTH)[lane], floor), ceiling)
-                    reach[side, np.uintp(tile * WIDTH + lane)] += np.sqrt(square)
+                    distances[side, np.uintp(tile * WIDTH + lane)] += np.sqrt(square)
     margins, scale = np.empty(n_rows), 1e-6
     for row in range(n_rows):
-        own, other = reach[0, tiles.slots[row]], reach[1, tiles.slots[row]]
+        own, other = distances[0, tiles.slots[row]], distances[1, tiles.slots[row]]
         margins[row] = (other - own) / (other + own)
         scale += abs(margins[row]) / n_rows
     loss = 0.0
     for row in range(n_rows):
-        doubt = 1 / (1 + np.exp(_STEEPNESS * margins[row] / scale))
-        loss += tiles.weights[row] * 2 * doubt * doubt
+        error = 1 / (1 + np.exp(_STEEPNESS * margins[row] / scale))
+        loss += tiles.weights[row] * 2 * error * error
     return loss
 
 
 @kernel
-def vote_loss(tiles: Tiles, sums: np.ndarray, bit: int, direction: float) -> float:
+def vote_loss(tiles: Tiles, sums: Array, bit: int, direction: float) -> float:
     """The squared error of a vote weighted by rank, with a bit shifted: the Brier score, for classes."""
     targets = tiles.targets
     n_rows, n_outputs = targets.shape
