@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CHECKED_TESTS = $(shell grep -rl --include='*.py' pytest.mark.checked tests)
 
-.PHONY: demo test bench
+.PHONY: demo test test-checked bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
@@ -13,6 +14,11 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
+	$(MAKE) test-checked
+
+# The kernels' oracle tests again, with every access checked. By file, so that each kernel compiles once.
+test-checked: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m checked $(CHECKED_TESTS)
 
 # PARTS="knn forest" runs only those parts.
 bench: $(VENV)/.peers

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewer import FuzzyARTMAP
 from tests.models import artmap_oracle as oracle
+from tests.scoring.responses import RAGGED_SHAPES, both_responses, ragged_fold
 
 
 @parametrize_with_checks([FuzzyARTMAP()])
@@ -44,7 +45,22 @@ def test_equals_the_plain_algorithm_to_the_last_bit(seed, n_features, levels, vi
     assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], model.predict(X))
 
 
-def test_rows_that_share_a_trip_see_each_others_changes():
+@pytest.mark.checked
+@pytest.mark.parametrize(("n_train", "n_test", "n_columns"), [(1, 1, 1), *RAGGED_SHAPES])
+@pytest.mark.parametrize("vigilance", [0.5, 1.0])  # at 1, every row becomes a prototype
+def test_ragged_shapes_equal_the_plain_algorithm(n_train, n_test, n_columns, vigilance):
+    rng = np.random.default_rng(0)
+    X, y, test = rng.random((n_train, n_columns)), np.arange(n_train) % 3, rng.random((n_test, n_columns))
+    model = FuzzyARTMAP(vigilance, bounds=(0, 1)).fit(X, y)
+    weights, owners = oracle.train(X, y, vigilance)
+    assert_array_equal(model.weights_, weights)
+    assert_array_equal(model.predict(test), oracle.predict(weights, owners, test))
+    fold, masks = ragged_fold(n_train, n_test, n_columns, 3)
+    assert_allclose(*both_responses(FuzzyARTMAP(vigilance), fold, masks, "predict_proba"), rtol=1e-12)
+
+
+@pytest.mark.checked
+def test_rows_processed_together_see_each_others_changes():
     rng = np.random.default_rng(0)
     # Runs of three like rows: the first founds a box and the next two must widen it.
     y = np.arange(123) // 3 % 5
@@ -54,6 +70,7 @@ def test_rows_that_share_a_trip_see_each_others_changes():
     assert_array_equal(model.weights_, oracle.train(X, y, 0.8)[0])
 
 
+@pytest.mark.checked
 def test_batches_equal_one_fit_under_fixed_bounds():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(2500, 6)), np.sort(rng.choice(list("abc"), 2500))[::-1]

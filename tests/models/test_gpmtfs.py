@@ -30,6 +30,7 @@ def test_it_is_a_scikit_learn_classifier():
             check(model)
 
 
+@pytest.mark.checked
 def test_expressions_mean_what_they_print():
     random, row = Random(0), np.random.default_rng(0).standard_normal(3)
     calculate, compared = Calculator(row[None]), 0

@@ -6,6 +6,19 @@ from sklearn.base import clone, is_classifier
 from fewer._scoring.engines import engine_for
 from fewer._scoring.engines.base import FoldData, Job
 
+#: (n_train, n_test, n_columns): the least sizes, and those around one and two vectors of sixteen.
+RAGGED_SHAPES = [
+    (4, 1, 1),
+    (5, 2, 33),
+    (15, 17, 16),
+    (16, 16, 15),
+    (17, 15, 17),
+    (18, 1, 16),
+    (31, 33, 1),
+    (32, 31, 14),
+    (33, 32, 32),
+]
+
 
 def table(n_rows=150, n_columns=8, n_classes=2, seed=0):
     """Normal columns, then a count, a mostly zero one and a constant. No classes means regression."""
@@ -45,3 +58,24 @@ def from_model(model, X, y, masks, response="predict", weights=None):
     extra = {} if weights is None else {"sample_weight": fold.weights}
     fitted = (clone(model).fit(fold.train[:, mask], fold.y, **extra) for mask in masks)
     return np.array([getattr(f, response)(fold.test[:, mask]) for f, mask in zip(fitted, masks, strict=True)])
+
+
+def ragged_fold(n_train, n_test, n_columns, n_classes):
+    """A fold of exactly this shape, with the classes in turn, and masks of every awkward size."""
+    rng = np.random.default_rng([n_train, n_test, n_columns])
+    y = np.arange(n_train) % n_classes if n_classes else rng.normal(size=n_train)
+    train, test = rng.normal(size=(n_train, n_columns)), rng.normal(size=(n_test, n_columns))
+    train[:, -1] += y
+    sizes = np.unique(np.minimum([1, 15, 16, 17, n_columns], n_columns))
+    # The masks end at the last column, where an overrun would leave the table.
+    return FoldData(train, test, y, None), np.arange(n_columns) >= n_columns - sizes[:, None]
+
+
+def both_responses(model, fold, masks, response):
+    """The engine's responses on a given fold, and the model's."""
+    theirs = [
+        getattr(clone(model).fit(fold.train[:, mask], fold.y), response)(fold.test[:, mask]) for mask in masks
+    ]
+    classes = np.unique(fold.y) if is_classifier(model) else None
+    engine = engine_for(model)(Job(model, response, classes, False))
+    return engine.respond(engine.load(fold), masks), np.array(theirs)

@@ -8,7 +8,16 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from fewer import SubsetScorer
-from tests.scoring.responses import from_engine, from_model, some_masks, some_weights, table
+from tests.scoring.responses import (
+    RAGGED_SHAPES,
+    both_responses,
+    from_engine,
+    from_model,
+    ragged_fold,
+    some_masks,
+    some_weights,
+    table,
+)
 
 # Tall; more columns than rows; and too wide for a Gram matrix of the whole table.
 SHAPES = [(150, 8), (150, 45), (45, 58), (45, 200)]
@@ -58,6 +67,32 @@ def test_lda_equals_scikit_learns(shape, model, n_classes, response):
     assert_same(model, *table(*shape, n_classes), masks, response)
 
 
+@pytest.mark.checked
+@pytest.mark.parametrize("shape", RAGGED_SHAPES)
+@pytest.mark.parametrize(
+    ("model", "n_classes", "response"),
+    [
+        (Ridge(), 0, "predict"),
+        (RidgeClassifier(), 3, "predict"),
+        (LDA(), 2, "decision_function"),
+        (LDA(), 3, "predict_proba"),
+    ],
+)
+def test_ragged_shapes_equal_scikit_learns(shape, model, n_classes, response):
+    ours, theirs = both_responses(model, *ragged_fold(*shape, n_classes), response)
+    assert_allclose(ours, theirs, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.checked
+@pytest.mark.parametrize("n_columns", [2, 14, 15, 16, 17])
+@pytest.mark.parametrize("n_classes", [2, 3, 18])
+def test_ragged_singular_subsets_equal_scikit_learns(n_columns, n_classes):
+    fold, masks = ragged_fold(60, 17, n_columns, n_classes)
+    fold.train[:, :-1] = fold.train[:, -1:]
+    assert_allclose(*both_responses(LDA(), fold, masks, "predict_proba"), rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.checked
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("noise", [0, 1e-6, 1e-3])
 def test_lda_drops_the_same_singular_directions(n_classes, noise):

@@ -25,6 +25,7 @@ from fewer._core.seeds import tie_order
 from fewer._scoring import prepared
 from fewer._scoring.engines.base import FoldData, Job
 from fewer._scoring.engines.knn import NeighboursEngine
+from tests.scoring.responses import RAGGED_SHAPES
 
 
 def table(n_rows=90, n_columns=8, n_classes=3):
@@ -81,6 +82,7 @@ def relatives(rng, n_columns, count):
     return masks
 
 
+@pytest.mark.checked
 @given(
     n_train=st.sampled_from([1, 7, 16, 33, 200, 1025, 2100]),
     n_test=st.integers(1, 50),
@@ -91,6 +93,25 @@ def relatives(rng, n_columns, count):
     leave_out=st.booleans(),
 )
 def test_ties_and_all_equal_a_plain_search(n_train, n_test, n_columns, k, by_distance, n_classes, leave_out):
+    assert_equals_a_plain_search(n_train, n_test, n_columns, k, by_distance, n_classes, leave_out)
+
+
+@pytest.mark.checked
+@pytest.mark.parametrize(
+    ("n_train", "n_test", "n_columns"), [(1, 1, 1), (2, 1, 2), *RAGGED_SHAPES, (1024, 1, 9), (1025, 17, 9)]
+)
+@pytest.mark.parametrize("k", [1, 5, 6, 40])
+def test_ragged_shapes_equal_a_plain_search(n_train, n_test, n_columns, k):
+    for variant in [(False, 3, False), (True, 0, False), (True, 2, True)]:
+        assert_equals_a_plain_search(n_train, n_test, n_columns, k, *variant)
+
+
+@pytest.mark.checked
+def test_more_neighbours_than_a_chunk_of_rows():
+    assert_equals_a_plain_search(1041, 3, 9, 1030, False, 3, False)
+
+
+def assert_equals_a_plain_search(n_train, n_test, n_columns, k, by_distance, n_classes, leave_out):
     rng = np.random.default_rng(n_test)
     leave_out = leave_out and 1 < n_train < 500
     k = min(k, n_train - leave_out)
@@ -105,6 +126,7 @@ def test_ties_and_all_equal_a_plain_search(n_train, n_test, n_columns, k, by_dis
         np.testing.assert_allclose(answer.reshape(expected.shape), expected, atol=1e-12)
 
 
+@pytest.mark.checked
 @pytest.mark.parametrize("n_train", [150, 1300])
 @pytest.mark.parametrize(("k", "by_distance", "n_classes"), [(5, False, 3), (3, False, 3), (7, True, 0)])
 def test_no_bit_of_an_answer_depends_on_the_batch(n_train, k, by_distance, n_classes):
@@ -270,6 +292,7 @@ def test_what_cannot_be_matched_is_fitted(estimator, reason):
     )
 
 
+@pytest.mark.checked
 def test_too_few_rows_give_the_models_own_error():
     scorer = SubsetScorer(KNeighborsClassifier(80), *table())
     assert np.isnan(scorer.score(some_masks(8))).all()

@@ -38,6 +38,7 @@ def test_scores_equal_scikit_learns(density, weights, kind, k, scoring):
     np.testing.assert_allclose(scorer.score(masks), expected)
 
 
+@pytest.mark.checked
 @pytest.mark.parametrize("weights", ["uniform", "distance"])
 def test_ties_and_duplicates_are_settled_as_on_a_dense_table(weights):
     X, y, masks = table(0.2, 8)

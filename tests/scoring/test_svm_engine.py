@@ -5,7 +5,16 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
 from fewer import SubsetScorer
-from tests.scoring.responses import from_engine, from_model, some_masks, some_weights, table
+from tests.scoring.responses import (
+    RAGGED_SHAPES,
+    both_responses,
+    from_engine,
+    from_model,
+    ragged_fold,
+    some_masks,
+    some_weights,
+    table,
+)
 
 
 def svm(**settings):
@@ -20,6 +29,15 @@ def test_predictions_agree_with_svc(n_rows, n_columns, n_classes, weighted, sett
     weights = some_weights(n_rows) if weighted else None
     case = svm(**settings), minmax_scale(X), y, some_masks(n_columns), "predict", weights
     assert (from_engine(*case) == from_model(*case)).mean() >= 0.99
+
+
+@pytest.mark.checked
+@pytest.mark.parametrize("shape", [(2, 1, 1), (3, 1, 16), *RAGGED_SHAPES])
+def test_ragged_shapes_agree_with_svc(shape):
+    ours, theirs = both_responses(svm(C=0.3), *ragged_fold(*shape, 2), "decision_function")
+    assert_allclose(ours, theirs, atol=0.05)
+    ours, theirs = both_responses(svm(C=0.3), *ragged_fold(*shape, 3), "predict")
+    assert (ours == theirs).mean() >= 0.97
 
 
 @pytest.mark.parametrize("name", ["sonar", "musk1", "vehicle", "glass", "zoo"])
@@ -43,6 +61,7 @@ def test_a_response_does_not_depend_on_the_batch():
     assert_array_equal(from_engine(svm(), X, y, masks, "decision_function"), alone)
 
 
+@pytest.mark.checked
 def test_a_descent_that_does_not_converge_hands_over():
     X, y = table(60)
     X[:, 2] *= 300

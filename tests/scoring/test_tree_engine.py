@@ -5,7 +5,17 @@ from scipy.special import entr
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fewer import SubsetScorer
-from tests.scoring.responses import from_engine, from_model, some_masks, some_weights, split, table
+from tests.scoring.responses import (
+    RAGGED_SHAPES,
+    both_responses,
+    from_engine,
+    from_model,
+    ragged_fold,
+    some_masks,
+    some_weights,
+    split,
+    table,
+)
 
 KINDS = [("gini", 2), ("gini", 4), ("entropy", 2), ("log_loss", 4), ("squared_error", 0)]
 
@@ -84,6 +94,21 @@ def test_full_trees_take_only_best_splits(criterion, n_classes, weighted, leaf):
         assert np.isclose(possible, ours).all(axis=1).any()
 
 
+@pytest.mark.checked
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.parametrize(("criterion", "n_classes"), KINDS)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 1, 17), *RAGGED_SHAPES])
+def test_ragged_shapes_take_only_best_splits(criterion, n_classes, shape):
+    model, (fold, masks) = tree(criterion), ragged_fold(*shape, n_classes)
+    ours, _ = both_responses(model, fold, masks, "predict_proba" if n_classes else "predict")
+    targets = np.eye(fold.y.max() + 1)[fold.y] if n_classes else fold.y[:, None]
+    for mask, row in [(0, 0), (-1, -1)]:  # the oracle is too slow for all of them
+        train, test = fold.train[:, masks[mask]], fold.test[row, masks[mask]]
+        possible = possible_answers(train, targets, np.ones(len(train)), test, model)
+        assert np.isclose(possible, ours[mask, row]).all(axis=1).any()
+
+
+@pytest.mark.checked
 @pytest.mark.parametrize(("criterion", "n_classes"), KINDS)
 def test_a_tree_does_not_depend_on_those_grown_with_it(criterion, n_classes):
     X, y = table(150, 14, n_classes)
@@ -110,6 +135,7 @@ def test_class_weights_follow_the_labels(class_weight):
     assert_allclose(fast.score(some_masks(8, 3)), plain.score(some_masks(8, 3)))
 
 
+@pytest.mark.checked
 def test_a_constant_column_gives_the_commonest_class():
     case = tree("gini"), *table(), np.arange(8)[None] == 7
     assert_array_equal(from_engine(*case), from_model(*case))
