@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from fewer import FeatureSelector, GPmtfsClassifier
-from fewer._models.multitree import MAX_DEPTH, Calculator, as_text, grow, mutated, random_branch
+from fewer._models.multitree import MAX_DEPTH, Evaluator, as_text, grow, mutated, random_branch
 from fewer.search import GPmtfs
 
 QUICK = {"population": 200, "iterations": 10}
@@ -33,7 +33,7 @@ def test_it_is_a_scikit_learn_classifier():
 @pytest.mark.checked
 def test_expressions_mean_what_they_print():
     random, row = Random(0), np.random.default_rng(0).standard_normal(3)
-    calculate, compared = Calculator(row[None]), 0
+    evaluate, compared = Evaluator(row[None]), 0
     for number in range(100):
         nodes = mutated(grow([0, 1, 2], 5, random, full=number % 2), [0, 1, 2], random)
         nodes = nodes[random_branch(nodes, random)] if number % 3 else nodes
@@ -41,21 +41,21 @@ def test_expressions_mean_what_they_print():
             expected = eval(as_text(nodes, "abc"), dict(zip("abc", row.tolist(), strict=True)))
         except ZeroDivisionError:
             continue
-        assert calculate(nodes)[0] == pytest.approx(expected)
+        assert evaluate(nodes)[0] == pytest.approx(expected)
         compared += 1
     assert compared > 80
 
 
 def test_division_by_zero_gives_one():
-    assert Calculator(np.array([[6.0, 0.0], [6.0, 3.0]]))([-4, 0, 1]).tolist() == [1, 2]
+    assert Evaluator(np.array([[6.0, 0.0], [6.0, 3.0]]))([-4, 0, 1]).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("chain", [lambda n: [-1] * n + [0] * (n + 1), lambda n: [-1, 0] * n + [0]])
 def test_deep_expressions_are_refused(chain):
-    calculate = Calculator(np.ones((1, 1)))
-    assert calculate(chain(MAX_DEPTH - 1)).tolist() == [MAX_DEPTH]
-    assert calculate(chain(MAX_DEPTH)) is None
-    assert calculate(chain(100)) is None
+    evaluate = Evaluator(np.ones((1, 1)))
+    assert evaluate(chain(MAX_DEPTH - 1)).tolist() == [MAX_DEPTH]
+    assert evaluate(chain(MAX_DEPTH)) is None
+    assert evaluate(chain(100)) is None
 
 
 def test_it_finds_an_interaction_and_ranks_its_columns_first():

@@ -1,8 +1,7 @@
-"""What both procedures start from and end with.
+"""FAM-BSO's training set, and the two searches for masks on it.
 
-The procedure of Pourpanah et al. (2019): learn once, then open each prototype for validation accuracy.
-
-The default procedure's first stage: one column mask for all prototypes, scored by cross-validation.
+``open_each_prototype`` is the procedure of Pourpanah et al. (2019). ``choose_columns`` is the first
+stage of the default procedure: one column mask for all prototypes, scored by cross-validation.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,11 +12,20 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit
 
 from fewer._core.splits import list_folds
-from fewer._core.table import take_rows
 from fewer._fam_bso.open_prototypes import OpenPrototypeScorer
 from fewer._models.prototypes import Prototypes
 from fewer._run import Limits, Masks, Scores
 from fewer._run.run import Objective
+
+# These bound the cost of scoring a column mask, however large the table.
+_MAX_ROWS, _MAX_COLUMNS = 1500, 200
+_VALIDATION_ROWS, _MAX_REPEATS = 2400, 3
+# The relative margin at which a row counts as about 85% right.
+_SOFTNESS = 0.07
+# A table with more columns than the first is screened, but not to fewer than the second.
+_SCREEN_ABOVE, _SCREEN_DOWN_TO = 60, 20
+# Screening has seen the labels, which inflates the score of each narrower pool by about this much.
+_SCREENING_BIAS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +48,16 @@ class Training:
         return int(self.sources[-1]) + 1
 
     def of_rows(self, rows: np.ndarray) -> "Training":
-        return replace(
-            self, rows=self.rows[rows], labels=self.labels[rows], groups=take_rows(self.groups, rows)
-        )
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, rows=self.rows[rows], labels=self.labels[rows], groups=groups)
 
     def of_columns(self, mask: np.ndarray) -> "Training":
         features = mask[self.sources]
         return replace(self, rows=self.rows[:, features], sources=np.cumsum(mask)[self.sources[features]] - 1)
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Training":
-        """Up to ``most`` rows in random order, with every class in proportion."""
-        return self.of_rows(rng.permutation(stratified_order(self.labels, rng)[:most]))
+    def sample(self, max_rows: int, rng: np.random.Generator) -> "Training":
+        """Up to ``max_rows`` rows in random order, with every class in proportion."""
+        return self.of_rows(rng.permutation(stratified_order(self.labels, rng)[:max_rows]))
 
     def learn(self) -> Prototypes:
         empty = Prototypes.none(self.rows.shape[1])
@@ -97,28 +104,15 @@ def open_each_prototype(
 ) -> OpenModel:
     """Search one bit for each column of each prototype, scored on the validation ``rows``."""
     prototypes = learning.learn()
-    contest = OpenPrototypeScorer(prototypes, rows, labels, learning.choice, reject_below)
+    scorer = OpenPrototypeScorer(prototypes, rows, labels, learning.choice, reject_below)
     shape = len(prototypes.labels), learning.n_columns
 
     def accuracy(masks: Masks) -> Scores:
         if len(learning.sources) > learning.n_columns:
             masks = masks.reshape(-1, *shape).take(learning.sources, axis=2)
-        return contest.accuracy(masks)
+        return scorer.accuracy(masks)
 
     return OpenModel(prototypes, optimise(accuracy, Limits.free(shape[0] * shape[1])).reshape(shape))
-
-
-# These bound the cost of scoring a mask, however large the table.
-MAX_ROWS = 1500
-MAX_COLUMNS = 200
-_VALIDATION_ROWS = 2400
-MAX_REPEATS = 3
-# The relative lead at which a row counts as about 85% right.
-_SOFTNESS = 0.07
-# A table with more columns than the first is screened, but not to fewer than the second.
-_SCREEN_ABOVE, _SCREEN_DOWN_TO = 60, 20
-# Screening has seen the labels, which flatters each narrower pool by about this much.
-_SCREENING_TOLL = 0.02
 
 
 def choose_columns(
@@ -128,7 +122,7 @@ def choose_columns(
     candidates = np.bincount(training.sources, np.ptp(training.rows, axis=0)) > 0
     if not candidates.any():
         raise ValueError("Every column of X is constant, so there is nothing to learn from.")
-    sample = training.sample(MAX_ROWS, rng)
+    sample = training.sample(_MAX_ROWS, rng)
     if candidates.sum() > _SCREEN_ABOVE:
         candidates = _screen(sample, candidates, rng)
     sample = sample.of_columns(candidates)
@@ -140,20 +134,20 @@ def choose_columns(
 
 
 def _soft_accuracy(training: Training, rng: np.random.Generator) -> Objective:
-    """Credit each held-out row by its lead. A plain count has plateaus to stall on and luck to overfit."""
-    repeats = np.clip(_VALIDATION_ROWS // len(training.labels), 1, MAX_REPEATS)
-    contests = [contest for _ in range(repeats) for contest in _fold_contests(training, rng)]
+    """Credit each held-out row by its margin. Plain accuracy has plateaus, and is noisier to search on."""
+    repeats = np.clip(_VALIDATION_ROWS // len(training.labels), 1, _MAX_REPEATS)
+    scorers = [scorer for _ in range(repeats) for scorer in _fold_scorers(training, rng)]
 
     def score(masks: Masks) -> Scores:
         features = masks.take(training.sources, axis=1)
-        own, rival, _ = np.concatenate([contest.score(features) for contest in contests], axis=2)
-        lead = (rival - own) / (rival + own)
-        return 0.5 + 0.5 * (lead / np.sqrt(lead * lead + _SOFTNESS**2)).mean(axis=1, dtype=np.float64)
+        own, rival, _ = np.concatenate([scorer.score(features) for scorer in scorers], axis=2)
+        margin = (rival - own) / (rival + own)
+        return 0.5 + 0.5 * (margin / np.sqrt(margin * margin + _SOFTNESS**2)).mean(axis=1, dtype=np.float64)
 
     return score
 
 
-def _fold_contests(training: Training, rng: np.random.Generator) -> list[OpenPrototypeScorer]:
+def _fold_scorers(training: Training, rng: np.random.Generator) -> list[OpenPrototypeScorer]:
     data = training.of_rows(rng.permutation(len(training.labels)))
     seed = int(rng.integers(2**32))
     return [
@@ -163,14 +157,14 @@ def _fold_contests(training: Training, rng: np.random.Generator) -> list[OpenPro
 
 
 def _screen(training: Training, candidates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Of ever narrower pools of columns, the one to search in. Noise drowns both the boxes and the search."""
-    best, best_score, toll = candidates, -np.inf, 0.0
+    """The best of ever narrower pools of columns. Many noise columns spoil both the boxes and the search."""
+    best, best_score, bias = candidates, -np.inf, 0.0
     for pool in _narrowing(training, candidates, rng):
-        if pool.sum() <= MAX_COLUMNS:
+        if pool.sum() <= _MAX_COLUMNS:
             [score] = _soft_accuracy(training.of_columns(pool), rng)(pool[None, pool])
-            if score - toll > best_score:
-                best, best_score = pool, score - toll
-            toll += _SCREENING_TOLL
+            if score - bias > best_score:
+                best, best_score = pool, score - bias
+            bias += _SCREENING_BIAS
     return best
 
 
@@ -185,7 +179,7 @@ def _narrowing(training: Training, pool: np.ndarray, rng: np.random.Generator) -
             60, max_features=min(count // 4, 100), min_samples_leaf=3, random_state=int(rng.integers(2**32))
         )
         importance = np.bincount(part.sources, forest.fit(part.rows, part.labels).feature_importances_)
-        n_kept = max(_SCREEN_DOWN_TO, count // (3 if count <= 3 * MAX_COLUMNS else 6))
+        n_kept = max(_SCREEN_DOWN_TO, count // (3 if count <= 3 * _MAX_COLUMNS else 6))
         pool = pool.copy()
         pool[np.flatnonzero(pool)[np.argsort(-importance, kind="stable")[n_kept:]]] = False
         yield pool

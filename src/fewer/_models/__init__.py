@@ -1,1 +1,1 @@
-"""Models and their preparation."""
+"""The package's own classifiers: Fuzzy ARTMAP, ELM and GPmtfs."""

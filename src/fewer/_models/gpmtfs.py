@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewer._core.memory import as_dense
 from fewer._core.seeds import RandomState, as_seed
-from fewer._models.multitree import Calculator, Evolution, Individual, as_text
+from fewer._models.multitree import Evaluator, Evolution, Individual, as_text
 
 
 class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
@@ -97,7 +97,7 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
         for run in range(self.runs):
             evolution = Evolution(rows, labels, self.max_features or X.shape[1], as_seed(rng))
             for generation, population in enumerate(evolution.generations(*settings), 1):
-                best = max([best, *population] if best else population, key=_merit)
+                best = max([best, *population] if best else population, key=_fitness_then_size)
                 used = self._usable[[column for individual in population for column in individual.columns]]
                 usage[run] = np.bincount(used, minlength=X.shape[1]) / len(population)
                 self.feature_importances_ = usage[: run + 1].mean(axis=0)
@@ -126,8 +126,8 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
 
     def _claims(self, rows: np.ndarray) -> np.ndarray:
         """Mark, for each row, the expressions that are not negative."""
-        calculate = Calculator(rows)
-        return np.column_stack([np.asarray(calculate(nodes)) >= 0 for nodes in self._expressions])
+        evaluate = Evaluator(rows)
+        return np.column_stack([np.asarray(evaluate(nodes)) >= 0 for nodes in self._expressions])
 
     def _standardised(self, X: np.ndarray) -> np.ndarray:
         return ((X - self.mean_) / self.scale_)[:, self._usable]
@@ -148,5 +148,5 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _merit(individual: Individual) -> tuple[float, int]:
-    return individual.merit, -len(individual.columns)
+def _fitness_then_size(individual: Individual) -> tuple[float, int]:
+    return individual.raw_fitness, -len(individual.columns)

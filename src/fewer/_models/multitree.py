@@ -1,8 +1,7 @@
-"""Arithmetic expressions over columns, as lists of nodes in prefix order.
+"""Evolving classifiers made of one arithmetic expression for each class (Muni, Pal and Das 2006).
 
-A node from 0 up is a column, one of ``OPERATORS`` takes two arguments, and any lower one is a constant.
-
-Evolving classifiers made of one expression for each class (Muni, Pal and Das 2006).
+An expression is a list of nodes in prefix order. A node from 0 up is a column, one of ``OPERATORS``
+takes two arguments, and any lower one is a constant.
 """
 
 from collections import defaultdict
@@ -20,8 +19,13 @@ OPERATORS = _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE = -1, -2, -3, -4
 MAX_DEPTH, MAX_NODES = 12, 350
 # Constants run from 0 to 10 in hundredths.
 _ZERO, _N_CONSTANTS = -5, 1001
-_INNER_CUTS = 0.8
 _SIGNS = dict(zip(OPERATORS, "+-*/", strict=True))
+# The chance that crossover cuts at an operator rather than at a leaf.
+_INNER_CUTS = 0.8
+_TOURNAMENT = 10
+_INITIAL_DEPTHS = 2, 6
+# What a mate gains in a tournament by using all the same columns as the first parent.
+_OVERLAP_BONUS = 0.2
 
 
 def random_leaf(columns: Sequence[int], random: Random, *, constant: bool) -> int:
@@ -73,7 +77,7 @@ def as_text(nodes: Expression, names: Sequence[str]) -> str:
     return stack[0]
 
 
-class Calculator:
+class Evaluator:
     """Evaluates expressions on some rows."""
 
     def __init__(self, rows: np.ndarray) -> None:
@@ -82,7 +86,7 @@ class Calculator:
         self._depths = np.empty(MAX_DEPTH + 1, dtype=np.intp)
 
     def __call__(self, nodes: Expression) -> np.ndarray | None:
-        """The values, good until the next call; None for an expression that is too large or too deep."""
+        """The values, valid until the next call; None for an expression that is too large or too deep."""
         if len(nodes) > MAX_NODES:
             return None
         fits = _evaluate(np.array(nodes, dtype=np.intp), self._columns, self._stack, self._depths)
@@ -91,6 +95,7 @@ class Calculator:
 
 @kernel
 def _evaluate(nodes: np.ndarray, columns: np.ndarray, stack: np.ndarray, depths: np.ndarray) -> bool:
+    """Leave the values in ``stack[0]``, and tell whether the expression is within ``MAX_DEPTH``."""
     top, n_rows = -1, columns.shape[1]
     for at in range(len(nodes) - 1, -1, -1):
         node = nodes[at]
@@ -123,61 +128,56 @@ def _evaluate(nodes: np.ndarray, columns: np.ndarray, stack: np.ndarray, depths:
     return depths[0] <= MAX_DEPTH
 
 
-_TOURNAMENT = 10
-_FIRST_DEPTHS = 2, 6
-_OVERLAP_BONUS = 0.2
-
-
 class Tree(NamedTuple):
     nodes: Expression
     columns: frozenset[int]
     #: A set bit for each row on which the sign is wrong: it should be negative for other classes only.
     mistakes: int
     #: Sensitivity plus specificity less 1, and at least 0. A tree whose sign never changes has 0.
-    skill: float
+    informedness: float
 
 
 class Individual(NamedTuple):
     trees: list[Tree]
     columns: frozenset[int]
-    #: The mean of two things: the share of the rows on which every tree is right, and the trees' skill.
-    #: By the first alone, always naming the largest class takes over the population.
-    merit: float
+    #: The mean of the share of rows on which every tree is right, and the trees' informedness. Under that
+    #: share alone, individuals that always predict the largest class would take over the population.
+    raw_fitness: float
 
 
 class Evolution:
     """One run over standardised ``rows``, whose ``labels`` number the classes from 0."""
 
-    def __init__(self, rows: np.ndarray, labels: np.ndarray, most_columns: int, seed: int) -> None:
-        self._calculate = Calculator(rows)
+    def __init__(self, rows: np.ndarray, labels: np.ndarray, max_columns: int, seed: int) -> None:
+        self._evaluate = Evaluator(rows)
         # Of two classes, the second is wherever the first one's tree is negative.
         self._members = labels == np.arange(labels.max() + 1 if labels.max() > 1 else 1)[:, None]
         self._member_bits = [_as_bits(members) for members in self._members]
         self._n_rows, self._n_columns = rows.shape
-        self._most_columns = most_columns
+        self._max_columns = max_columns
         self._rng, self._random = np.random.default_rng(seed), Random(seed)
 
     def generations(
         self, size: int, count: int, crossover: float, mutation: float, size_bonus: float
     ) -> Iterator[list[Individual]]:
         """The first population, and then each of ``count`` generations."""
-        population = self._found(size)
+        population = self._initial_population(size)
         yield population
         for generation in range(count):
             age = generation / count
             widths = np.array([len(individual.columns) for individual in population])
-            fitness = np.array([individual.merit for individual in population])
+            fitness = np.array([individual.raw_fitness for individual in population])
             fitness *= 1 + size_bonus * (1 - age) * np.exp(-widths / self._n_columns)
             population = self._breed(population, fitness, age, crossover, mutation)
             yield population
 
-    def _found(self, size: int) -> list[Individual]:
-        widths = np.arange(1, min(self._most_columns, max(1, self._n_columns - 1)) + 1)
+    def _initial_population(self, size: int) -> list[Individual]:
+        widths = np.arange(1, min(self._max_columns, max(1, self._n_columns - 1)) + 1)
         weights = np.maximum(self._n_columns - widths, 1)
         population = []
         for number, width in enumerate(self._rng.choice(widths, size, p=weights / weights.sum())):
             columns = self._rng.choice(self._n_columns, width, replace=False).tolist()
-            depth, trees = self._random.randint(*_FIRST_DEPTHS), []
+            depth, trees = self._random.randint(*_INITIAL_DEPTHS), []
             for label in range(len(self._members)):
                 tree = self._tree(grow(columns, depth, self._random, full=number % 2 == 0), label)
                 assert tree is not None
@@ -188,23 +188,23 @@ class Evolution:
     def _breed(
         self, population: list[Individual], fitness: np.ndarray, age: float, crossover: float, mutation: float
     ) -> list[Individual]:
-        random, strengths = self._random, fitness.tolist()
-        alike = defaultdict(list)
+        random, fitnesses = self._random, fitness.tolist()
+        by_columns = defaultdict(list)
         for number, individual in enumerate(population):
-            alike[individual.columns].append(number)
+            by_columns[individual.columns].append(number)
         tournaments = self._rng.integers(len(population), size=(len(population), 2, _TOURNAMENT)).tolist()
         children: list[Individual] = []
-        for contenders, suitors in tournaments:
+        for entrants, mates in tournaments:
             if len(children) >= len(population):
                 break
-            first = max(contenders, key=strengths.__getitem__)
+            first = max(entrants, key=fitnesses.__getitem__)
             parent, draw = population[first], random.random()
             if draw < crossover:
                 # As the run ages, ever more parents mate within their own subset of columns.
-                if random.random() < age and len(kin := alike[parent.columns]) > 1:
-                    suitors = [n for n in random.choices(kin, k=_TOURNAMENT) if n != first] or suitors
-                scores = [strengths[n] + _OVERLAP_BONUS * overlap(parent, population[n]) for n in suitors]
-                children += self._cross(parent, population[suitors[scores.index(max(scores))]])
+                if random.random() < age and len(similar := by_columns[parent.columns]) > 1:
+                    mates = [n for n in random.choices(similar, k=_TOURNAMENT) if n != first] or mates
+                scores = [fitnesses[n] + _OVERLAP_BONUS * _overlap(parent, population[n]) for n in mates]
+                children += self._cross(parent, population[mates[scores.index(max(scores))]])
             elif draw < crossover + mutation:
                 children.append(self._mutate(parent))
             else:
@@ -235,32 +235,34 @@ class Evolution:
         if (tree := self._tree(nodes, label)) is None:
             return parent
         child = self._individual([*parent.trees[:label], tree, *donor.trees[label + 1 :]])
-        return child if len(child.columns) <= self._most_columns else parent
+        return child if len(child.columns) <= self._max_columns else parent
 
     def _tree(self, nodes: Expression, label: int) -> Tree | None:
-        if (values := self._calculate(nodes)) is None:
+        if (values := self._evaluate(nodes)) is None:
             return None
         mistakes, members = _as_bits((values >= 0) != self._members[label]), self._member_bits[label]
         missed, n_members = (mistakes & members).bit_count(), members.bit_count()
-        skill = 1 - missed / n_members - (mistakes.bit_count() - missed) / max(self._n_rows - n_members, 1)
-        return Tree(nodes, frozenset(node for node in set(nodes) if node >= 0), mistakes, max(skill, 0.0))
+        informedness = (
+            1 - missed / n_members - (mistakes.bit_count() - missed) / max(self._n_rows - n_members, 1)
+        )
+        return Tree(
+            nodes, frozenset(node for node in set(nodes) if node >= 0), mistakes, max(informedness, 0.0)
+        )
 
     def _individual(self, trees: list[Tree]) -> Individual:
         mistakes = 0
         for tree in trees:
             mistakes |= tree.mistakes
         columns = frozenset[int]().union(*[tree.columns for tree in trees])
-        correct, skill = (
-            1 - mistakes.bit_count() / self._n_rows,
-            sum(tree.skill for tree in trees) / len(trees),
-        )
-        return Individual(trees, columns, (correct + skill) / 2)
+        correct = 1 - mistakes.bit_count() / self._n_rows
+        informedness = sum(tree.informedness for tree in trees) / len(trees)
+        return Individual(trees, columns, (correct + informedness) / 2)
 
 
 def _as_bits(marks: np.ndarray) -> int:
     return int.from_bytes(np.packbits(marks).tobytes())
 
 
-def overlap(one: Individual, other: Individual) -> float:
+def _overlap(one: Individual, other: Individual) -> float:
     """Shared columns, as a share of the larger subset."""
     return len(one.columns & other.columns) / max(len(one.columns), len(other.columns), 1)

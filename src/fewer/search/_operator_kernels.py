@@ -1,12 +1,8 @@
-"""The steps of swarms and of genetic breeding, each fused with its random draws.
+"""The steps of swarms, genetic breeding and brain storm optimisation, each fused with its random draws.
 
-Over prototype masks a run takes up to 10**10 draws. Each is a hash of a key, drawn once for the
-individual, and of the coordinate, in 32-bit arithmetic that the compiler turns into vector instructions.
-
-The step of brain storm optimisation, fused with its random draws.
-
-Prototype masks need up to 10**10 normal draws in a run. Here each is a pure function of a seed and a
-counter, made of arithmetic that the compiler turns into vector instructions.
+Over prototype masks a run takes up to 10**10 draws. So each is a hash of a key and a counter, in
+arithmetic that the compiler turns into vector instructions. Positions and velocities are float32
+arrays of shape (n_individuals, n_bits), and ``first`` and ``second`` number each child's parents.
 """
 
 import numpy as np
@@ -15,9 +11,12 @@ from fewer._compiled.jit import inline, kernel
 
 _F = np.float32
 _U32 = np.uint32
+_U64 = np.uint64
+_ROOT_HALF_BITS = int(_F(0.5**0.5).view(np.int32))
 
 
 def draw_keys(count: int, rng: np.random.Generator) -> np.ndarray:
+    """One key for each individual, from which a kernel derives all of its draws."""
     return rng.integers(2**32, size=count, dtype=_U32)
 
 
@@ -75,7 +74,10 @@ def cross_and_flip(
     children: np.ndarray,
     flips: np.ndarray,
 ) -> None:
-    """Give each child every bit from either parent, flipped at the child's rate. Masks are bytes."""
+    """Give each child every bit from either parent, flipped at the child's rate.
+
+    ``masks`` and ``children`` are uint8. ``flips`` receives the number of bits flipped in each child.
+    """
     for i in range(len(children)):
         one, other, child, key = masks[first[i]], masks[second[i]], children[i], keys[i]
         limit, count = _U32(rates[i] * 2.0**31), _U32(0)
@@ -85,11 +87,6 @@ def cross_and_flip(
             child[k] = (one[k] ^ ((one[k] ^ other[k]) & side)) ^ flip
             count = _U32(count + flip)
         flips[i] = count
-
-
-_F = np.float32
-_U64 = np.uint64
-_ROOT_HALF_BITS = int(_F(0.5**0.5).view(np.int32))
 
 
 @inline
@@ -140,12 +137,14 @@ def blend_and_perturb(
     seed: np.uint64,
     candidates: np.ndarray,
 ) -> None:
-    """Fill each candidate with a blend of its two parents plus ``scale * u * g``, clipped to [0, 1]."""
+    """Fill each candidate with a blend of its two parents plus ``scale * u * g``, clipped to [0, 1].
+
+    ``shares`` are the first parents' weights. ``u`` is uniform and ``g`` normal, drawn for each coordinate.
+    """
     length = candidates.shape[1]
     for i in range(len(candidates)):
         one, other, share, candidate = positions[first[i]], positions[second[i]], shares[i], candidates[i]
         for k in range(length):
             noise = _uniform_times_normal(_random_bits(seed, i * length + k))
             value = share * one[k] + (_F(1) - share) * other[k] + scale * noise
-            value = value if value > _F(0) else _F(0)
-            candidate[k] = value if value < _F(1) else _F(1)
+            candidate[k] = _clipped(value, _F(0), _F(1))

@@ -1,13 +1,13 @@
-"""What an engine is: compiled code that stands in for one kind of model on one fold.
+"""The interface of an engine: compiled code that stands in for one kind of model on one fold.
 
-To add one, subclass :class:`Engine` in a file of this package and list it in ``__init__``. The
-rest is done for it: preparation, metrics, threads, batch sizes, memory and failures.
-
-Settings that several of scikit-learn's models share, left to scikit-learn to interpret.
+An engine subclasses :class:`Engine`, and checks its model's settings with the functions here. The
+scorer does the rest: preprocessing, metrics, threads, batch sizes, memory and failures.
 """
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -60,7 +60,7 @@ class FoldData:
         Class codes (intp) or values (float64). A class may be absent, even all but one.
     weights : float64 array of shape (n_train,), or None
         Sample weights for the fit; they may be zero. None also when the model's ``fit`` takes none.
-        The weights of test rows are the metric's business.
+        The weights of test rows go to the metric instead.
     """
 
     train: np.ndarray
@@ -130,23 +130,30 @@ class Engine(ABC):
 
 
 def require(model: Any, **allowed: tuple[Any, ...]) -> None:
-    """Decline a model unless each named parameter has one of the given values."""
+    """Refuse a model unless each named parameter has one of the given values."""
     for parameter, values in allowed.items():
         value = getattr(model, parameter)
         if not any(value is option or (np.isscalar(value) and value == option) for option in values):
             raise EngineUnsupported(f"{type(model).__name__} has {parameter}={value!r}")
 
 
-def trial_fit(model: Any, **changes: Any) -> Any:
-    """Fit on one column of four rows, so that a model with an invalid setting is declined."""
+@contextmanager
+def unsupported_if_invalid() -> Iterator[None]:
+    """Refuse a model whose settings raise an error. Fitting it as a clone then reports that error."""
     try:
-        return clone(model).set_params(**changes).fit([[-3.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1])
+        yield
     except (TypeError, ValueError, NotImplementedError) as error:
         raise EngineUnsupported(str(error).rstrip(".")) from error
 
 
+def trial_fit(model: Any, **changes: Any) -> Any:
+    """Fit on one column of four rows, so that scikit-learn validates the settings."""
+    with unsupported_if_invalid():
+        return clone(model).set_params(**changes).fit([[-3.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1])
+
+
 def check_settings(model: Any) -> None:
-    """Decline invalid settings. Class weights name the real labels, so they wait for ``row_weights``."""
+    """Refuse invalid settings. Class weights name the real labels, so ``row_weights`` checks those."""
     with warnings.catch_warnings(action="ignore"):
         trial_fit(model, **({"class_weight": None} if getattr(model, "class_weight", None) else {}))
 
@@ -156,10 +163,16 @@ def row_weights(job: Job, fold: FoldData) -> np.ndarray:
     weights = np.ones(len(fold.y)) if fold.weights is None else fold.weights
     class_weight = getattr(job.model, "class_weight", None)
     if class_weight is not None and job.classes is not None:
-        try:
+        with unsupported_if_invalid():
             weights = weights * compute_sample_weight(class_weight, job.classes[fold.y])
-        except (TypeError, ValueError) as error:
-            raise EngineUnsupported(str(error).rstrip(".")) from error
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
         raise EngineUnsupported("the weights of a fold are negative or all zero")
     return weights
+
+
+def fold_classes(fold: FoldData) -> tuple[np.ndarray, np.ndarray]:
+    """The class codes that a fold trains on, and each training row's position among them."""
+    present, labels = np.unique(fold.y, return_inverse=True)
+    if len(present) < 2:
+        raise EngineUnsupported("a fold has only one class to learn from")
+    return present, labels

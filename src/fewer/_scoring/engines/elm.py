@@ -8,35 +8,31 @@ from sklearn.base import clone
 from fewer._models.elm import ELM, activate, draw_layer, solve_outputs
 from fewer._models.prototypes import to_unit
 from fewer._run import Masks
-from fewer._scoring.engines.base import Engine, EngineUnsupported, FoldData
+from fewer._scoring.engines.base import Engine, FoldData, fold_classes, unsupported_if_invalid
 
 
-class _Fold(NamedTuple):
-    #: Of shape (n_columns, n_rows), the training rows first.
-    columns: np.ndarray
+class _Loaded(NamedTuple):
+    columns: np.ndarray  # (n_columns, n_rows), the training rows first
     layer: np.ndarray
-    present: np.ndarray
-    targets: np.ndarray
+    present: np.ndarray  # the fold's class codes
+    targets: np.ndarray  # one-hot, (n_train, len(present))
 
 
 class ELMEngine(Engine):
+    """Equal to ``ELM``, to within rounding."""
+
     name = "elm"
     models = (ELM,)
 
-    def load(self, fold: FoldData) -> _Fold:
-        present, labels = np.unique(fold.y, return_inverse=True)
-        if len(present) < 2:
-            raise EngineUnsupported("a fold has only one class to learn from")
-        try:
+    def load(self, fold: FoldData) -> _Loaded:
+        present, labels = fold_classes(fold)
+        with unsupported_if_invalid():
             layer = draw_layer(clone(self.job.model), *fold.train.shape)
-        except (TypeError, ValueError) as error:
-            raise EngineUnsupported(str(error)) from error
-        rows = to_unit(
-            np.concatenate([fold.train, fold.test]), fold.train.min(axis=0), fold.train.max(axis=0)
-        )
-        return _Fold(np.ascontiguousarray(rows.T), layer, present, np.eye(len(present))[labels])
+        low, high = fold.train.min(axis=0), fold.train.max(axis=0)
+        rows = to_unit(np.concatenate([fold.train, fold.test]), low, high)
+        return _Loaded(np.ascontiguousarray(rows.T), layer, present, np.eye(len(present))[labels])
 
-    def respond(self, loaded: _Fold, masks: Masks) -> np.ndarray:
+    def respond(self, loaded: _Loaded, masks: Masks) -> np.ndarray:
         n_train = len(loaded.targets)
         responses = np.full((len(masks), loaded.columns.shape[1] - n_train), np.nan)
         for mask, response in zip(masks, responses, strict=True):

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewer._models.artmap_kernels import learn_and_recall
 from fewer._models.fuzzy_artmap import FuzzyARTMAP, check_settings
-from fewer._models.prototypes import class_shares, to_unit
+from fewer._models.prototypes import class_shares, learn_and_recall, to_unit
 from fewer._run import Masks
-from fewer._scoring.engines.base import Engine, EngineUnsupported, FoldData, Job, require
+from fewer._scoring.engines.base import Engine, FoldData, Job, require, unsupported_if_invalid
 
 
 class FuzzyARTMAPEngine(Engine):
@@ -21,10 +20,8 @@ class FuzzyARTMAPEngine(Engine):
         super().__init__(job)
         model = job.model
         require(model, bounds=(None,), reject_below=(0,))
-        try:
+        with unsupported_if_invalid():
             check_settings(model)
-        except (TypeError, ValueError) as error:
-            raise EngineUnsupported(str(error)) from error
         self._settings = float(model.vigilance), float(model.choice), float(model.learning_rate)
 
     def load(self, fold: FoldData) -> FoldData:

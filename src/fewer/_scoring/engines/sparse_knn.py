@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from fewer._compiled.jit import inline, kernel
-from fewer._core.seeds import tie_order
 from fewer._run import Masks
 from fewer._scoring.engines.base import EngineUnsupported, FoldData
 from fewer._scoring.engines.knn import NeighboursEngine
@@ -30,9 +29,7 @@ class SparseNeighboursEngine(NeighboursEngine):
     """Equal to scikit-learn wherever no distance tie, to within rounding, decides."""
 
     def load(self, fold: FoldData) -> Any:
-        if len(fold.y) < self._k:
-            raise EngineUnsupported(f"a fold has fewer training rows than n_neighbors={self._k}")
-        order = tie_order(len(fold.y))
+        order = self._training_order(fold)
         train = sparse.csc_array(fold.train[order])
         return _Loaded(_compressed(train), _compressed(sparse.csr_array(fold.test)), fold.y[order])
 
@@ -48,33 +45,25 @@ class SparseNeighboursEngine(NeighboursEngine):
         _add_squares(loaded.train, mask, lengths)
         rows, squares = np.full(shape, n_train), np.full(shape, np.inf)
         scratch = np.zeros(n_train), np.full(n_train, -1), np.empty(n_train + 1, np.intp)
-        _search(
-            loaded.train,
-            loaded.test,
-            mask,
-            lengths,
-            np.argsort(lengths, kind="stable"),
-            scratch,
-            rows,
-            squares,
-        )
+        shortest_first = np.argsort(lengths, kind="stable")
+        _search(loaded.train, loaded.test, mask, lengths, shortest_first, scratch, rows, squares)
         return rows, squares
 
     def _vote(self, y: Array, rows: Array, squares: Array) -> Array:
         weights = np.ones(rows.shape)
         if self._by_distance:
-            touching = squares <= 0
-            weights = np.where(touching[:, :1], touching, np.where(touching, 1, squares) ** -0.5)
+            coincident = squares <= 0
+            weights = np.where(coincident[:, :1], coincident, np.where(coincident, 1, squares) ** -0.5)
         if not (n_classes := self.job.n_classes):
             return (weights * y[rows]).sum(axis=1) / weights.sum(axis=1)
         bins = np.arange(len(rows))[:, None] * n_classes + y[rows]
         votes = np.bincount(bins.ravel(), weights.ravel(), len(rows) * n_classes).reshape(-1, n_classes)
-        return (
-            votes / votes.sum(axis=1, keepdims=True) if self._shares else votes.argmax(axis=1).astype(float)
-        )
+        if self._shares:
+            return votes / votes.sum(axis=1, keepdims=True)
+        return votes.argmax(axis=1).astype(float)
 
 
-def _compressed(matrix: Any) -> Compressed:
+def _compressed(matrix: sparse.csr_array | sparse.csc_array) -> Compressed:
     matrix = matrix.astype(np.float64)
     matrix.sum_duplicates()
     if not (np.abs(matrix.data) < 1e140).all():
@@ -92,7 +81,7 @@ def _add_squares(train: Compressed, mask: Masks, lengths: Array) -> None:
 
 
 @inline
-def _beats(square: float, row: int, other_square: float, other_row: int) -> bool:
+def _precedes(square: float, row: int, other_square: float, other_row: int) -> bool:
     return (square < other_square) | ((square == other_square) & (row < other_row))
 
 
@@ -107,10 +96,15 @@ def _search(
     nearest: Array,
     squares: Array,
 ) -> None:
-    """Fill each test row's nearest rows and their squared distances, nearest first."""
+    """Fill each test row's nearest rows and their squared distances, nearest first.
+
+    ``lengths`` are the training rows' squared lengths under the mask. ``scratch`` holds, for each
+    training row, its dot product with the current test row and the last test row that visited it,
+    and then the list of visited rows.
+    """
     column_starts, rows, values = train
     row_starts, columns, own_values = test
-    products, last_visitor, visited = scratch
+    products, last_query, visited = scratch
     k = nearest.shape[1]
     for query in range(len(nearest)):
         count, own_length = 0, 0.0
@@ -121,26 +115,24 @@ def _search(
                 for cell in range(column_starts[column], column_starts[column + 1]):
                     row = rows[np.uintp(cell)]
                     visited[np.uintp(count)] = row
-                    count += last_visitor[row] != query
-                    last_visitor[row] = query
+                    count += last_query[row] != query
+                    last_query[row] = query
                     products[row] += value * values[np.uintp(cell)]
         enough = count + k
         for row in shortest_first:
             if count == enough:
                 break
             visited[count] = row
-            count += last_visitor[row] != query
+            count += last_query[row] != query
         for turn in range(count):
             row = visited[turn]
             square, place = lengths[row] - 2 * products[row], k
             products[row] = 0.0
-            while place and _beats(square, row, squares[query, place - 1], nearest[query, place - 1]):
+            while place and _precedes(square, row, squares[query, place - 1], nearest[query, place - 1]):
                 place -= 1
                 if place + 1 < k:
-                    squares[query, place + 1], nearest[query, place + 1] = (
-                        squares[query, place],
-                        nearest[query, place],
-                    )
+                    squares[query, place + 1] = squares[query, place]
+                    nearest[query, place + 1] = nearest[query, place]
             if place < k:
                 squares[query, place], nearest[query, place] = square, row
         for place in range(k):
