@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 
 from fewer._run import Budget, Limits, Run
 from fewer.search import BSO
-from fewer.search._brainstorm import (
-    Groups,
+from fewer.search._brainstorm_operators import (
+    Clusters,
     KMeans,
     KMedians,
     Parents,
@@ -77,7 +77,7 @@ def test_clusters_equal_lloyds_from_the_previous_centres(kind, metric, middle):
             labels = assign(cdist(centres, positions, metric))
             centres = [middle(positions[labels == k], axis=0) for k in range(4)]
         fittest = [np.where(labels == k, fitness, -1).argmax() for k in range(4)]
-        groups = clustering.regroup(fitness, newcomers)
+        groups = clustering.update(fitness, newcomers)
         assert_array_equal(labels[groups.members], np.repeat(range(4), groups.sizes))
         assert_array_equal(groups.centres, fittest)
         centres, newcomers = positions[fittest], rng.permutation(40)[: 8 * (turn % 4 == 0)]
@@ -90,7 +90,7 @@ def test_an_empty_cluster_takes_the_farthest_point():
 
 def test_parents_come_at_the_stated_rates():
     labels = np.arange(100_000) % 4 == 0
-    groups = Groups.of(labels.astype(int), -np.arange(100_000))
+    groups = Clusters.of(labels.astype(int), -np.arange(100_000))
     rates = {"p_one_cluster": 0.8, "p_one_centre": 0.4, "p_two_centres": 0.5}
     first, second, shares = pick_parents(groups, groups.centres, np.random.default_rng(0), **rates)
     single, central = shares == 1, first < 2

@@ -36,19 +36,19 @@ def test_initial_sizes_of_narrow_tables(n_bits, sizes):
 )
 def test_the_law_of_step_counts(law, shares):
     search, rng = FSLSFOA(count_law=law), np.random.default_rng(0)
-    counts = search.step_counts(np.full(40_000, 4), rng).astype(int)
+    counts = search._step_counts(np.full(40_000, 4), rng).astype(int)
     assert np.bincount(counts) / 40_000 == pytest.approx([0, *shares], abs=0.01)
-    assert not search.step_counts(np.zeros(9), rng).any()
+    assert not search._step_counts(np.zeros(9), rng).any()
 
 
 def test_the_papers_example_of_local_seeding():
-    child = FSLSFOA().seed_locally(bits("1101100101"), np.array([5]), RANKING, np.random.default_rng(0))
+    child = FSLSFOA()._seed_locally(bits("1101100101"), np.array([5]), RANKING, np.random.default_rng(0))
     assert np.array_equal(child, bits("1011100100"))
 
 
 def test_a_tree_past_its_targets_is_pushed_further():
     parents = np.repeat(bits("1010100100"), 200, axis=0)  # three high bits and one low, aiming at 3 and 2
-    children = FSLSFOA().seed_locally(parents, np.full(200, 5), RANKING, np.random.default_rng(0))
+    children = FSLSFOA()._seed_locally(parents, np.full(200, 5), RANKING, np.random.default_rng(0))
     assert {tuple(child) for child in children} == {tuple(row) for row in bits("1010101000", "1010101010")}
 
 

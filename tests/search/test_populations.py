@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fewer._run import Limits, Run
-from fewer.search import FSFOA, GA, PSO, SEARCHES, BeeColony, BinaryBSO, ObjectiveSpaceBSO, TwoStageBPSO
+from fewer.search import FSFOA, GA, PSO, SEARCHES, BeeColony, BinaryBSO, TwoStageBPSO
+from fewer.search._brainstorm_operators import pick_by_rank
 from fewer.search._operator_kernels import draw_keys, fly
 from fewer.search._operators import Scored, breed, weighted_picks
 from fewer.search._swarm import RULES
@@ -61,7 +62,7 @@ def test_ga_mutates_one_bit_a_child_unless_as_published(search, flips):
 
 def test_the_roulette_weighs_the_lead_over_the_least_fit(rng):
     fitness = np.array([0.5, 0.6, 0.8, -np.inf])
-    parents = GA.as_published().pick_parents(Scored(np.eye(4), fitness, np.ones(4), fitness), 4000, rng)
+    parents = GA.as_published()._pick_parents(Scored(np.eye(4), fitness, np.ones(4), fitness), 4000, rng)
     np.testing.assert_allclose(
         np.bincount(parents.ravel(), minlength=4) / 8000, [0, 0.25, 0.75, 0], atol=0.02
     )
@@ -129,13 +130,13 @@ def test_bees_change_one_bit_at_a_time_until_a_scout_is_sent():
 
 def test_objective_space_draws_both_parents_from_one_rank(rng):
     order = rng.permutation(5000)
-    parents = ObjectiveSpaceBSO.as_published().pick_parents(order, rng)
+    parents = pick_by_rank(order, rng, elite_share=0.2, p_elite=0.2, p_one_parent=0.8)
     first, second = np.isin([parents.first, parents.second], order[:1000])
     assert (first == second).all()
     assert first.mean() == pytest.approx(0.2, abs=0.02)
     assert ((parents.first == parents.second) == (parents.shares == 1)).all()
     assert (parents.shares == 1).mean() == pytest.approx(0.8, abs=0.02)
-    assert np.isin(ObjectiveSpaceBSO(p_elite=1).pick_parents(order, rng).first, order[:1000]).all()
+    assert np.isin(pick_by_rank(order, rng, 0.2, 1, 0.4).first, order[:1000]).all()
 
 
 def test_binary_bso_flips_fewer_bits_as_it_cools_and_breaks_ties_by_size():

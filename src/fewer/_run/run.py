@@ -1,7 +1,7 @@
 """The one place where a search's masks meet a scorer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -111,6 +111,12 @@ class Run:
             scores[filled] = self._spend(batch) if self.archive is None else self._recall(batch, self.archive)
         self.check_in()
         return scores
+
+    def iterate(self, n_iterations: int) -> Iterator[int]:
+        """Count from 0 like ``range``, and set ``progress`` on the way."""
+        for iteration in range(n_iterations):
+            self.progress = iteration / n_iterations
+            yield iteration
 
     def check_in(self) -> None:
         """Report to the watcher, who may stop a search that has something to return."""

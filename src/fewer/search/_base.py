@@ -1,6 +1,7 @@
 """The three interfaces: any method, a search that needs only scores, and an unsupervised method."""
 
 from abc import ABC, abstractmethod
+from inspect import isfunction
 from numbers import Integral
 from typing import ClassVar
 
@@ -34,6 +35,13 @@ class Method(BaseEstimator, ABC):
 
     default_folds: ClassVar[int] = 5
     samples_rows: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        """Let a method that overrides another inherit its docstring."""
+        super().__init_subclass__(**kwargs)
+        for name, member in vars(cls).items():
+            if isfunction(member) and not member.__doc__ and not name.startswith("_"):
+                member.__doc__ = getattr(super(cls, cls), name, member).__doc__
 
     @abstractmethod
     def select(self, problem: Problem) -> None:

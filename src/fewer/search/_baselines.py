@@ -1,47 +1,48 @@
-"""Exhaustive search: the true optimum of the search's own score, for narrow tables.
-
-Random search: the baseline that every other search has to beat.
-"""
+"""Baselines: exhaustive search, which finds the true optimum, and random search."""
 
 import math
 import sys
 from itertools import combinations, islice
-from math import comb
 
 import numpy as np
 
 from fewer._run import Limits, Run
 from fewer.search._base import Search
 from fewer.search._operators import bit_counts, masks_of_sizes
-from fewer.search._settings import check_counts
+from fewer.search._settings import (
+    check_settings,
+    count,
+    settings,
+)
 
 _EXHAUSTIVE_BATCH = 256
+_RANDOM_BATCH = 50
 
 
+@settings
 class Exhaustive(Search):
     """Score every subset within the size limits, from the smallest up.
 
     Parameters
     ----------
-    max_subsets : int
-        Refuse a table that has more subsets than this. The default admits 18 columns of any size.
+    max_subsets : int, default=262144
+        Refuse a table that has more subsets than this. The default admits every subset of 18 columns.
     """
 
-    def __init__(self, *, max_subsets: int = 2**18) -> None:
-        self.max_subsets = max_subsets
+    max_subsets: int = count(2**18)
 
     def explore(self, run: Run) -> None:
-        check_counts(self, "max_subsets")
+        check_settings(self)
         counts, total, done = _bit_counts(run.limits), 0, 0
-        for count in counts:
-            if (total := total + comb(run.n_bits, count)) > self.max_subsets:
+        for n_set in counts:
+            if (total := total + math.comb(run.n_bits, n_set)) > self.max_subsets:
                 raise ValueError(
                     f"An exhaustive search of {run.limits.total:,} columns would score more than "
                     f"{self.max_subsets:,} subsets. Lower max_features, use another search, "
                     "or pass a higher Exhaustive(max_subsets=...)."
                 )
-        for count in counts:
-            choices = combinations(range(run.n_bits), count)
+        for n_set in counts:
+            choices = combinations(range(run.n_bits), n_set)
             while batch := list(islice(choices, _EXHAUSTIVE_BATCH)):
                 masks = np.zeros((len(batch), run.n_bits), dtype=bool)
                 np.put_along_axis(masks, np.array(batch, dtype=np.intp), True, axis=1)
@@ -58,25 +59,21 @@ def _bit_counts(limits: Limits) -> list[int]:
     return np.flatnonzero((lightest <= limits.largest) & (heaviest >= limits.smallest)).tolist()
 
 
-_RANDOM_BATCH = 50
-
-
+@settings
 class RandomSearch(Search):
     """Score random subsets, with every size within the limits equally likely.
 
     Parameters
     ----------
-    n_subsets : int, optional
-        Subsets to draw. By default the search uses up ``max_evals`` or ``max_time``, and draws
-        1,000 when there is neither.
+    n_subsets : int, default=None
+        The number of subsets to draw. By default the search uses up ``max_evals`` or ``max_time``,
+        and draws 1,000 when there is neither.
     """
 
-    def __init__(self, *, n_subsets: int | None = None) -> None:
-        self.n_subsets = n_subsets
+    n_subsets: int | None = count(None)
 
     def explore(self, run: Run) -> None:
-        if self.n_subsets is not None:
-            check_counts(self, "n_subsets")
+        check_settings(self)
         budgeted = run.budget.max_evals is not None or run.budget.max_time < math.inf
         total = self.n_subsets or (sys.maxsize if budgeted else 1000)
         limits = run.limits

@@ -1,10 +1,7 @@
-"""The filters as methods: mRMR, and the unsupervised UPFS, ANFS and U-FAM.
-
-GPmtfs as a method: keep the columns that its evolved classifier uses.
-"""
+"""The methods that rank columns without the estimator: mRMR, UPFS, ANFS, U-FAM and GPmtfs."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,104 +10,127 @@ from fewer._core.splits import dense_rows, some_rows
 from fewer._models.gpmtfs import GPmtfsClassifier
 from fewer.search._rankers.correlation import check_width, similarities
 from fewer.search._ranking import Columns, Ranker, Ranking, UnsupervisedRanker
-from fewer.search._settings import check_between, check_choice, check_counts, check_shares
+from fewer.search._settings import (
+    PublishedMixin,
+    between,
+    choice,
+    count,
+    count_or_share,
+    settings,
+    share,
+)
 
 # Bounds on effort, so that a ranking takes seconds on a table of any shape.
 _MRMR_ROWS, _MRMR_STEPS = 20_000, 500
-_UPFS_WEIGHINGS = 2 * 10**9
+_UPFS_OPERATIONS = 2 * 10**9
 _ANFS_ROWS, _ANFS_COLUMNS = 5_000, 2_500
 _UFAM_ROWS = 1_000
+_GP_MIN_ROWS, _GP_MAX_ROWS = 200, 5_000
+# Bounds the dense copy of a wide, sparse table.
+_GP_MAX_CELLS = 2**25
 
 
+@settings
 class MRMR(Ranker):
-    """Take next the column that says most about the target and least about those taken (Peng et al. 2005).
+    """Minimum redundancy, maximum relevance.
+
+    Each step takes the column with the most mutual information with the target, and the least with
+    the columns already taken.
 
     Parameters
     ----------
-    n_features : int or float, optional
-        Columns to keep, as a count or a share. By default the head of the ranking that scores best.
-    criterion : {"difference", "quotient"}
+    n_features : int or float, default=None
+        The columns to keep, as a count or a share. By default the prefix of the ranking that scores best.
+    criterion : {"difference", "quotient"}, default="difference"
         How a column's relevance and redundancy are combined.
-    size_price : float
-        The score that keeping every column costs, when scores choose the head.
+    {size_price}
+
+    References
+    ----------
+    Peng, Long and Ding (2005). Feature selection based on mutual information: criteria of
+    max-dependency, max-relevance, and min-redundancy.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from fewer import FeatureSelector
+    >>> from fewer.search import MRMR
+    >>> X, y = load_wine(return_X_y=True)
+    >>> FeatureSelector(search=MRMR(n_features=4), random_state=0).fit_transform(X, y).shape
+    (178, 4)
     """
 
-    def __init__(
-        self, *, n_features: float | None = None, criterion: str = "difference", size_price: float = 0.05
-    ) -> None:
-        self.n_features = n_features
-        self.criterion = criterion
-        self.size_price = size_price
+    n_features: float | None = count_or_share(None)
+    criterion: str = choice("difference", "quotient")
+    size_price: float = share(0.05)
 
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         from fewer.search._rankers.information import States, mrmr_steps
 
-        check_choice(self, "criterion", "difference", "quotient")
         assert columns.y is not None
         rows = some_rows(len(columns.y), _MRMR_ROWS)
         states = States(columns.numbers[rows])
         relevance = states.relevance(columns.y[rows], columns.task)
         limits = columns.space.limits
-        wanted = min(limits.largest, _MRMR_STEPS) if self.n_features is None else self.size(limits)
+        wanted = min(limits.largest, _MRMR_STEPS) if self.n_features is None else self._size(limits)
         for taken, priority in mrmr_steps(states, relevance, columns.held, self.criterion == "quotient"):
             # Counted in columns of X, each of which may have been encoded as several.
-            count = len(np.unique(columns.sources[taken]))
-            yield Ranking(min(1, count / wanted), columns.by_bit(priority))
-            if count >= wanted:
+            n_taken = len(np.unique(columns.sources[taken]))
+            yield Ranking(min(1, n_taken / wanted), columns.by_bit(priority))
+            if n_taken >= wanted:
                 return
 
 
-class UPFS(UnsupervisedRanker):
-    """Rank columns by how often ants that avoid redundancy hold them (Dadaneh et al. 2016). Needs no labels.
+@settings
+class UPFS(PublishedMixin, UnsupervisedRanker):
+    """Unsupervised probabilistic feature selection by ant colony optimisation.
+
+    Ants collect columns that correlate little with each other, and columns rank by their pheromone.
 
     Parameters
     ----------
-    n_features : int or float, optional
-        Columns to keep, as a count or a share. By default the head of the ranking that scores best,
-        or 40% without labels.
-    ants : int
-        At most one for each column is used.
-    iterations : int
-    evaporation : float
-        The share of the pheromone lost in each iteration (rho).
-    beta : float from 0 to 4
-        The weight of low redundancy against pheromone.
-    greed : float
-        The chance that an ant takes the best step and not a random one (q0).
-    size_price : float
-        The score that keeping every column costs, when scores choose the head.
+    {n_features}
+    ants : int, default=100
+        The number of ants. At most one for each column is used.
+    iterations : int, default=50
+        The number of subsets that each ant builds.
+    {pheromone}
+    greed : float, default=0.7
+        The probability that an ant takes the best step and not a random one (q0).
+    {size_price}
+
+    Notes
+    -----
+    ``as_published()`` keeps a fixed 40% of the columns, so that the target plays no part in the choice.
+
+    References
+    ----------
+    Dadaneh, Markid and Zakerolhosseini (2016). Unsupervised probabilistic feature selection using ant
+    colony optimization.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from fewer import FeatureSelector
+    >>> from fewer.search import UPFS
+    >>> X, y = load_wine(return_X_y=True)
+    >>> FeatureSelector(search=UPFS(n_features=4), random_state=0).fit_transform(X).shape
+    (178, 4)
     """
 
-    def __init__(
-        self,
-        *,
-        n_features: float | None = None,
-        ants: int = 100,
-        iterations: int = 50,
-        evaporation: float = 0.2,
-        beta: float = 1.0,
-        greed: float = 0.7,
-        size_price: float = 0.05,
-    ) -> None:
-        self.n_features = n_features
-        self.ants = ants
-        self.iterations = iterations
-        self.evaporation = evaporation
-        self.beta = beta
-        self.greed = greed
-        self.size_price = size_price
+    n_features: float | None = count_or_share(None)
+    ants: int = count(100)
+    iterations: int = count(50)
+    evaporation: float = share(0.2)
+    beta: float = between(1.0, 0, 4)
+    greed: float = share(0.7)
+    size_price: float = share(0.05)
 
-    @classmethod
-    def as_published(cls, **changes: Any) -> Self:
-        """A fixed 40% of the columns, so that labels play no part in the choice."""
-        return cls(**{"n_features": 0.4, **changes})
+    _published: ClassVar = {"n_features": 0.4}
 
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         from fewer.search._rankers.ants import Colony
 
-        check_counts(self, "ants", "iterations")
-        check_shares(self, "evaporation", "greed")
-        check_between(self, "beta", 0, 4)
         held, limits = columns.held, columns.space.limits
         similarity = similarities(columns.numbers, "UPFS")
         colony = Colony(
@@ -118,8 +138,8 @@ class UPFS(UnsupervisedRanker):
         )
         free = np.flatnonzero(~held)
         ants = min(self.ants, len(free))
-        affordable = max(50, _UPFS_WEIGHINGS // (ants * self.iterations * len(held)))
-        lengths = np.full(ants, min(max(2, self.size(limits) - limits.fixed), affordable))
+        affordable = max(50, _UPFS_OPERATIONS // (ants * self.iterations * len(held)))
+        lengths = np.full(ants, min(max(2, self._size(limits) - limits.fixed), affordable))
         lengths = lengths.clip(max=len(free))
         for iteration in range(1, self.iterations + 1):
             starts = columns.rng.choice(free, ants, replace=False)
@@ -127,57 +147,52 @@ class UPFS(UnsupervisedRanker):
             yield Ranking(iteration / self.iterations, columns.by_bit(colony.trails()))
 
 
-class ANFS(UnsupervisedRanker):
-    """Rank columns by how well they keep the rows' neighbourhoods (Luo et al. 2018). Needs no labels.
+@settings
+class ANFS(PublishedMixin, UnsupervisedRanker):
+    """Adaptive unsupervised feature selection.
+
+    Columns rank by their weight in a sparse projection that preserves the rows' neighbourhoods.
 
     Parameters
     ----------
-    n_features, size_price
-        As for :class:`UPFS`.
-    clusters : int, optional
-        Pieces that the graph of rows should have. By default the number of classes, or 3 without any.
-    neighbours : int
-        Rows from which each row is rebuilt (K).
-    sparsity : float
-        How hard the projection is pressed to use few columns (alpha).
-    smoothness : float
-        How hard a row's neighbours are pressed to weigh the same (beta).
-    iterations : int
-        The most rounds. It stops sooner once the projection has settled.
+    {n_features}
+    clusters : int, default=None
+        The connected components that the graph of rows should have. By default the number of classes,
+        or 3 when there are none.
+    neighbours : int, default=5
+        The number of rows from which each row is reconstructed (K).
+    sparsity : float, default=1.0
+        The weight of the penalty that makes the projection use few columns (alpha).
+    smoothness : float, default=1.0
+        The weight of the penalty that evens out the weights of a row's neighbours (beta).
+    iterations : int, default=30
+        The most rounds. It stops sooner once the projection has converged.
+    {size_price}
+
+    Notes
+    -----
+    ``as_published()`` keeps a fixed 40% of the columns, so that the target gives only ``clusters``.
+
+    References
+    ----------
+    Luo, Nie, Chang et al. (2018). Adaptive unsupervised feature selection with structure regularization.
     """
 
-    def __init__(
-        self,
-        *,
-        n_features: float | None = None,
-        clusters: int | None = None,
-        neighbours: int = 5,
-        sparsity: float = 1.0,
-        smoothness: float = 1.0,
-        iterations: int = 30,
-        size_price: float = 0.05,
-    ) -> None:
-        self.n_features = n_features
-        self.clusters = clusters
-        self.neighbours = neighbours
-        self.sparsity = sparsity
-        self.smoothness = smoothness
-        self.iterations = iterations
-        self.size_price = size_price
+    n_features: float | None = count_or_share(None)
+    clusters: int | None = count(None, minimum=2)
+    neighbours: int = count(5)
+    sparsity: float = between(1.0, 0, 1e9)
+    smoothness: float = between(1.0, 1e-9, 1e9)
+    iterations: int = count(30)
+    size_price: float = share(0.05)
 
-    @classmethod
-    def as_published(cls, **changes: Any) -> Self:
-        """A fixed 40% of the columns, so that labels give only the number of clusters."""
-        return cls(**{"n_features": 0.4, **changes})
+    _published: ClassVar = {"n_features": 0.4}
 
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         from fewer.search._rankers.graphs import projection_lengths
 
-        check_counts(self, "neighbours", "iterations")
-        check_between(self, "sparsity", 0, 1e9)
-        check_between(self, "smoothness", 1e-9, 1e9)
         check_width(columns.numbers, _ANFS_COLUMNS, "ANFS")
-        rows, clusters = dense_rows(columns.numbers, _ANFS_ROWS), _cluster_count(self, columns)
+        rows, clusters = dense_rows(columns.numbers, _ANFS_ROWS), _cluster_count(self.clusters, columns)
         rounds = projection_lengths(
             rows, clusters, self.neighbours, self.sparsity, self.smoothness, columns.rng
         )
@@ -185,32 +200,37 @@ class ANFS(UnsupervisedRanker):
             yield Ranking(iteration / self.iterations, columns.by_bit(lengths))
 
 
+@settings
 class UFAM(UnsupervisedRanker):
-    """Thin out strongly correlated columns, in the way that clusters best (Das et al. 2017). Needs no labels.
+    """Unsupervised selection from a feature association map.
 
-    FAM stands for feature association map here. The method settles the number of columns itself.
+    The map is a graph that joins strongly correlated columns. Of its independent sets and vertex
+    covers, the one on which the rows cluster best is kept, so the method chooses its own size.
 
     Parameters
     ----------
-    threshold : float
+    threshold : float, default=0.75
         Columns whose absolute correlation reaches this are joined.
-    orders : int
-        Random orders in which to build independent sets, besides the one by rising degree.
-    clusters : int, optional
-        For k-means. By default the number of classes, or 3 without any.
+    orders : int, default=20
+        The number of random orders in which to build independent sets, besides the one by rising degree.
+    clusters : int, default=None
+        The number of k-means clusters. By default the number of classes, or 3 when there are none.
+
+    References
+    ----------
+    Das, Goswami, Chakrabarti and Chakraborty (2017). A new hybrid feature selection approach using
+    feature association map for supervised and unsupervised classification. Expert Systems with
+    Applications 88.
     """
 
-    def __init__(self, *, threshold: float = 0.75, orders: int = 20, clusters: int | None = None) -> None:
-        self.threshold = threshold
-        self.orders = orders
-        self.clusters = clusters
+    threshold: float = share(0.75)
+    orders: int = count(20, minimum=0)
+    clusters: int | None = count(None, minimum=2)
 
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         from fewer.search._rankers.graphs import sets_and_covers, silhouette
 
-        check_shares(self, "threshold")
-        check_counts(self, "orders", at_least=0)
-        space, rng, clusters = columns.space, columns.rng, _cluster_count(self, columns)
+        space, rng, clusters = columns.space, columns.rng, _cluster_count(self.clusters, columns)
         similarity = similarities(columns.numbers, "U-FAM")
         # Where the size limits force a change, the least redundant columns are favoured.
         priority = columns.by_bit(-similarity.mean(axis=1))
@@ -220,66 +240,69 @@ class UFAM(UnsupervisedRanker):
         )
         masks = masks[np.sort(np.unique(masks, axis=0, return_index=True)[1])]
         rows, seed, widest = dense_rows(columns.numbers, _UFAM_ROWS), as_seed(rng), -np.inf
-        for count, mask in enumerate(masks[np.argsort(space.limits.sizes(masks), kind="stable")], 1):
+        for done, mask in enumerate(masks[np.argsort(space.limits.sizes(masks), kind="stable")], 1):
             width = round(silhouette(rows[:, space.columns(mask)[columns.sources]], clusters, seed), 9)
             if width > widest:
-                widest, choice = width, mask
-            yield Ranking(count / len(masks), priority, choice)
+                widest, best = width, mask
+            yield Ranking(done / len(masks), priority, best)
 
 
-def _cluster_count(method: ANFS | UFAM, columns: Columns) -> int:
-    if method.clusters is not None:
-        check_counts(method, "clusters", at_least=2)
-        return method.clusters
+def _cluster_count(clusters: int | None, columns: Columns) -> int:
+    if clusters is not None:
+        return clusters
     if columns.y is None or columns.y.ndim > 1 or columns.task == "regression":
         return 3
     return len(np.unique(columns.y))
 
 
-MAX_ROWS, MIN_ROWS = 5_000, 200
-# Bounds the dense copy of a wide, sparse table.
-MAX_CELLS = 2**25
-
-
+@settings
 class GPmtfs(Ranker):
-    """Evolve a :class:`fewer.GPmtfsClassifier`, and keep its columns. The estimator only scores the result.
+    """Evolve a :class:`fewer.GPmtfsClassifier`, and keep the columns that it uses.
+
+    The selector's estimator only scores the result. The target must be one column of class labels.
 
     Parameters
     ----------
-    population, iterations, crossover, mutation, size_bonus, runs
-        As for the classifier.
+    population : int, default=1000
+        The number of individuals.
+    iterations : int, default=30
+        The number of generations.
+    crossover : float, default=0.8
+        The probability of breeding by crossover.
+    mutation : float, default=0.15
+        The probability of breeding by mutation. If neither is drawn, a parent is copied.
+    size_bonus : float, default=0.2
+        How much fitter few columns make an individual at first. It falls to 0 over the run.
+    runs : int, default=1
+        The number of independent runs. The best classifier of all is kept.
+
+    References
+    ----------
+    Muni, Pal and Das (2006). Genetic programming for simultaneous feature selection and classifier
+    design. IEEE Transactions on Systems, Man, and Cybernetics, Part B 36.
     """
 
-    def __init__(
-        self,
-        *,
-        population: int = 1000,
-        iterations: int = 30,
-        crossover: float = 0.8,
-        mutation: float = 0.15,
-        size_bonus: float = 0.2,
-        runs: int = 1,
-    ) -> None:
-        self.population = population
-        self.iterations = iterations
-        self.crossover = crossover
-        self.mutation = mutation
-        self.size_bonus = size_bonus
-        self.runs = runs
+    # The classifier checks these.
+    population: int = 1000
+    iterations: int = 30
+    crossover: float = 0.8
+    mutation: float = 0.15
+    size_bonus: float = 0.2
+    runs: int = 1
 
     def rank(self, columns: Columns) -> Iterator[Ranking]:
         y, (n_rows, n_columns) = columns.y, columns.numbers.shape
         if y is None or y.ndim > 1 or columns.task == "regression":
             raise ValueError("GPmtfs evolves a classifier, so it needs one column of class labels.")
-        most = min(MAX_ROWS, MAX_CELLS // n_columns)
-        if most < min(n_rows, MIN_ROWS):
+        max_rows = min(_GP_MAX_ROWS, _GP_MAX_CELLS // n_columns)
+        if max_rows < min(n_rows, _GP_MIN_ROWS):
             raise ValueError(f"{n_columns:,} columns are too many for GPmtfs. Use the search mrmr or auto.")
         largest = columns.space.limits.largest
         limited = largest < columns.space.limits.total
         model = GPmtfsClassifier(
             **self.get_params(), max_features=largest if limited else None, random_state=columns.rng
         )
-        for progress in model.evolve(dense_rows(columns.numbers, most), y[some_rows(n_rows, most)]):
+        for progress in model.evolve(dense_rows(columns.numbers, max_rows), y[some_rows(n_rows, max_rows)]):
             yield Ranking(
                 progress, columns.by_bit(model.feature_importances_), columns.by_bit(model.support_) > 0
             )

@@ -1,22 +1,15 @@
-"""Scored masks, as the population searches hold them.
+"""Operators that several searches share: scoring a population, and drawing and varying masks."""
 
-Ways of making masks that several searches share.
-
-What correlations say about each bit before any subset is scored.
-"""
-
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fewer._run import Limits, Masks, Run, Scores, tied
 from fewer.search._operator_kernels import cross_and_flip, draw_keys
-from fewer.search._problem import Problem
-from fewer.search._rankers.correlation import relevance
 
 
 class Scored(NamedTuple):
-    """Masks within the size limits, with what is known of each."""
+    """Masks within the size limits, with their scores, sizes and fitness."""
 
     masks: Masks
     scores: Scores
@@ -24,19 +17,19 @@ class Scored(NamedTuple):
     fitness: Scores
 
     @classmethod
-    def by(cls, run: Run, masks: Masks, preference: np.ndarray | None = None) -> "Scored":
+    def by(cls, run: Run, masks: Masks, preference: np.ndarray | None = None) -> Self:
         """Repair the masks and score them."""
         masks = run.repair(masks, preference)
         scores, sizes = run.score(masks), run.limits.sizes(masks)
         return cls(masks, scores, sizes, tied(run.fitness(scores, sizes)))
 
     @classmethod
-    def at(cls, run: Run, positions: np.ndarray, threshold: float) -> "Scored":
+    def at(cls, run: Run, positions: np.ndarray, threshold: float) -> Self:
         """Score points of the unit cube. Each keeps the bits whose coordinates reach ``threshold``."""
         return cls.by(run, positions >= threshold, preference=positions)
 
-    def take(self, rows: np.ndarray | list[int]) -> "Scored":
-        return Scored(self.masks[rows], self.scores[rows], self.sizes[rows], self.fitness[rows])
+    def take(self, rows: np.ndarray | list[int]) -> Self:
+        return type(self)(self.masks[rows], self.scores[rows], self.sizes[rows], self.fitness[rows])
 
     def put(self, rows: np.ndarray | list[int], other: "Scored") -> None:
         for mine, theirs in zip(self, other, strict=True):
@@ -116,13 +109,3 @@ def breed(
         unchanged = np.flatnonzero(n_flips == 0)
         children[unchanged, rng.integers(n_bits, size=len(unchanged))] ^= 1
     return children.view(np.bool_)
-
-
-def bit_relevance(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """For each bit, the relevance of its most relevant prepared column, and that column's position."""
-    numbers, sources = problem.prepared
-    relevant, bits = relevance(numbers, problem.y, problem.task), problem.space.bit_of[sources]
-    order = np.argsort(-relevant, kind="stable")
-    order = order[bits[order] >= 0]
-    representatives = order[np.unique(bits[order], return_index=True)[1]]
-    return relevant[representatives], representatives

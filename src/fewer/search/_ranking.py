@@ -1,4 +1,4 @@
-"""Methods that put the columns in order by themselves, and use scores at most to choose a size."""
+"""The base of the methods that rank the columns themselves, and use scores at most to choose a size."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -14,12 +14,16 @@ from fewer._run import Budget, Limits, Masks, Run
 from fewer.search._base import Method, UnsupervisedMethod
 from fewer.search._operators import charge_for_size
 from fewer.search._problem import Problem, prepare
-from fewer.search._settings import as_count, check_shares, check_sizes
+from fewer.search._settings import (
+    as_count,
+    check_settings,
+)
 from fewer.search._space import Space
 
-_USUAL_SHARE = 0.4
+_DEFAULT_SHARE = 0.4
 # This many of the shortest prefixes are scored, and as many again spread over the longer ones.
 _PREFIXES = 100
+_PREFIX_BATCH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class Columns:
 
     @property
     def held(self) -> Masks:
+        """Marks the columns that every subset holds."""
         return self.space.kept[self.sources]
 
     def by_bit(self, values: np.ndarray) -> np.ndarray:
@@ -47,7 +52,7 @@ class Columns:
 
 
 class Ranking(NamedTuple):
-    """How far a ranker has come, and its verdict so far."""
+    """A ranker's progress from 0 to 1, and its result so far."""
 
     progress: float
     #: For each bit; higher is better.
@@ -57,7 +62,7 @@ class Ranking(NamedTuple):
 
 
 class Ranker(Method):
-    """A method that ranks first, and then keeps the head of its ranking."""
+    """A method that ranks first, and then keeps a prefix of its ranking."""
 
     default_folds: ClassVar[int] = 10
     n_features: float | None = None
@@ -65,36 +70,44 @@ class Ranker(Method):
 
     @abstractmethod
     def rank(self, columns: Columns) -> Iterator[Ranking]:
-        """Give ever better rankings. The last one counts, unless time runs out before it."""
+        """Rank the bits, in one or more rounds.
+
+        Parameters
+        ----------
+        columns : Columns
+            The table as numbers, with the target if there is one.
+
+        Yields
+        ------
+        Ranking
+            The ranking after each round. The last one counts, unless time runs out before it.
+        """
 
     def check_memory_for(self, run: Run) -> None:
-        """A ranker holds no population of masks."""
+        pass  # A ranker holds no population of masks.
 
-    def size(self, limits: Limits) -> int:
+    def _size(self, limits: Limits) -> int:
         """The number of columns to keep where scores do not decide."""
-        if self.n_features is not None:
-            check_sizes(self, "n_features")
-        wanted = as_count(self.n_features or _USUAL_SHARE, limits.total)
+        wanted = as_count(self.n_features or _DEFAULT_SHARE, limits.total)
         return min(max(wanted, limits.smallest), limits.largest)
 
     def select(self, problem: Problem) -> None:
         run = problem.run
-        check_shares(self, "size_price")
+        check_settings(self)
         charge_for_size(run, self.size_price)
-        size, ranking = self.size(run.limits), None
+        size, ranking = self._size(run.limits), None
+        columns = Columns(*problem.prepared, problem.space, run.rng, problem.y, problem.task)
         try:
-            for ranking in self.rank(
-                Columns(*problem.prepared, problem.space, run.rng, problem.y, problem.task)
-            ):
+            for ranking in self.rank(columns):
                 run.progress = 0.9 * ranking.progress
                 if run.budget.elapsed >= run.budget.max_time:
                     break
         except KeyboardInterrupt:
             if ranking is not None:
-                run.score(_head(ranking, size, run.limits, run.rng))
+                run.score(_best_prefix(ranking, size, run.limits, run.rng))
             raise
         assert ranking is not None
-        run.score(_head(ranking, size, run.limits, run.rng))
+        run.score(_best_prefix(ranking, size, run.limits, run.rng))
         if self.n_features is None and ranking.choice is None:
             for masks in _prefixes(ranking.priority, run.limits):
                 run.score(masks)
@@ -104,12 +117,13 @@ class UnsupervisedRanker(Ranker, UnsupervisedMethod):
     """A ranker that needs no target."""
 
     def select_unlabelled(self, X: Table, space: Space, rng: np.random.Generator, budget: Budget) -> Masks:
-        size, ranking = self.size(space.limits), Ranking(0.0, np.zeros(space.limits.n_bits))
+        check_settings(self)
+        size, ranking = self._size(space.limits), Ranking(0.0, np.zeros(space.limits.n_bits))
         if space.limits.n_bits > 1:
             for ranking in self.rank(Columns(*prepare(X, space), space, rng)):  # noqa: B007
                 if budget.exhausted():
                     break
-        return _head(ranking, size, space.limits, rng)[0]
+        return _best_prefix(ranking, size, space.limits, rng)[0]
 
 
 def _in_order(priority: np.ndarray, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +132,7 @@ def _in_order(priority: np.ndarray, limits: Limits) -> tuple[np.ndarray, np.ndar
     return np.argsort(order), np.cumsum([limits.fixed, *limits.weights[order]])
 
 
-def _head(ranking: Ranking, size: int, limits: Limits, rng: np.random.Generator) -> Masks:
+def _best_prefix(ranking: Ranking, size: int, limits: Limits, rng: np.random.Generator) -> Masks:
     """A batch of one: the ranker's own choice or its best ``size`` columns, within the limits."""
     places, sizes = _in_order(ranking.priority, limits)
     mask = places < (sizes[1:] <= size).sum() if ranking.choice is None else ranking.choice
@@ -131,5 +145,5 @@ def _prefixes(priority: np.ndarray, limits: Limits) -> Iterator[Masks]:
     if len(counts) > 2 * _PREFIXES:
         longer = np.geomspace(_PREFIXES, len(counts) - 1, _PREFIXES).round().astype(np.intp)
         counts = counts[np.union1d(np.arange(_PREFIXES), longer)]
-    for start in range(0, len(counts), 20):
-        yield places < counts[start : start + 20, None]
+    for start in range(0, len(counts), _PREFIX_BATCH):
+        yield places < counts[start : start + _PREFIX_BATCH, None]

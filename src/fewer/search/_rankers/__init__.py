@@ -1,1 +1,1 @@
-"""Filters that rank or pick columns without a model."""
+"""The numerical parts of the methods that rank columns without the estimator."""

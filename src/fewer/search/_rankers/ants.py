@@ -6,14 +6,14 @@ from fewer._compiled.jit import inline, kernel
 from fewer._run import Masks
 
 _F = np.float32
-_FIRST_PHEROMONE = 0.2
+_INITIAL_PHEROMONE = 0.2
 
 
 class Colony:
     """Pheromone on pairs of columns, and tours over it.
 
     From column ``i`` an ant weighs each unused ``j`` as ``pheromone[i, j] * attraction ** beta``, where
-    the attraction is ``appeal[j] / (softening + mean similarity of j to the columns held)``. With
+    the attraction is ``heuristic[j] / (softening + mean similarity of j to the columns held)``. With
     probability ``greed`` it takes the heaviest, and otherwise it draws by weight.
 
     Parameters
@@ -21,7 +21,7 @@ class Colony:
     similarity : ndarray of shape (n_columns, n_columns)
     held : ndarray of shape (n_columns,)
         Marks the columns that every ant holds before it starts.
-    appeal : ndarray of shape (n_columns,)
+    heuristic : ndarray of shape (n_columns,)
         Positive.
     """
 
@@ -29,16 +29,16 @@ class Colony:
         self,
         similarity: np.ndarray,
         held: Masks,
-        appeal: np.ndarray,
+        heuristic: np.ndarray,
         *,
         beta: float,
         greed: float,
         softening: float,
     ) -> None:
         self._similarity = np.ascontiguousarray(similarity, dtype=_F)
-        self._outset = np.array([appeal, ~held, self._similarity[held].sum(axis=0)], dtype=_F)
+        self._initial = np.array([heuristic, ~held, self._similarity[held].sum(axis=0)], dtype=_F)
         self._settings = int(held.sum()), _F(beta), float(greed), _F(softening)
-        self.pheromone = np.full_like(self._similarity, _FIRST_PHEROMONE)
+        self.pheromone = np.full_like(self._similarity, _INITIAL_PHEROMONE)
 
     def walk(self, starts: np.ndarray, lengths: np.ndarray, rng: np.random.Generator) -> Masks:
         """Mark the columns that each ant collects."""
@@ -46,14 +46,14 @@ class Colony:
         plans = np.column_stack([starts, lengths]).astype(np.intp)
         work = np.empty((4, len(self.pheromone)), dtype=_F)
         draws = rng.random((len(starts), lengths.max(), 2))
-        graph = self.pheromone, self._similarity, self._outset
+        graph = self.pheromone, self._similarity, self._initial
         _walk(*graph, *self._settings, plans, draws, work, work[3].view(np.int32), tours)
         return tours
 
-    def reinforce(self, tours: Masks, evaporation: float, least: float = 1e-12) -> None:
-        """Evaporate, down to ``least``, and add to each pair the share of the tours that hold both."""
+    def reinforce(self, tours: Masks, evaporation: float, minimum: float = 1e-12) -> None:
+        """Evaporate, down to ``minimum``, and add to each pair the share of the tours that hold both."""
         self.pheromone *= _F(1 - evaporation)
-        np.maximum(self.pheromone, _F(least), out=self.pheromone)
+        np.maximum(self.pheromone, _F(minimum), out=self.pheromone)
         visited = np.flatnonzero(tours.any(axis=0))
         held = tours[:, visited].astype(_F)
         self.pheromone[np.ix_(visited, visited)] += held.T @ held / len(tours)
@@ -64,7 +64,7 @@ class Colony:
 
 
 @inline
-def _heaviest(weight_bits: np.ndarray) -> int:
+def _argmax(weight_bits: np.ndarray) -> int:
     # Positive floats sort as their bit patterns do, and a maximum of integers is vectorised.
     most = np.int32(0)
     for j in range(len(weight_bits)):
@@ -76,7 +76,7 @@ def _heaviest(weight_bits: np.ndarray) -> int:
 
 
 @inline
-def _drawn(weights: np.ndarray, draw: float) -> int:
+def _weighted_draw(weights: np.ndarray, draw: float) -> int:
     total = 0.0
     for j in range(len(weights)):
         total += weights[j]
@@ -91,7 +91,7 @@ def _drawn(weights: np.ndarray, draw: float) -> int:
 def _walk(
     pheromone: np.ndarray,
     similarity: np.ndarray,
-    outset: np.ndarray,
+    initial: np.ndarray,
     n_held: int,
     beta: np.float32,
     greed: float,
@@ -102,23 +102,23 @@ def _walk(
     weight_bits: np.ndarray,
     tours: np.ndarray,
 ) -> None:
-    appeal, unused, burden, weights = work[0], work[1], work[2], work[3]
+    heuristic, unused, redundancy, weights = work[0], work[1], work[2], work[3]
     for ant in range(len(tours)):
         for j in range(len(weights)):
-            appeal[j], unused[j], burden[j] = outset[0, j], outset[1, j], outset[2, j]
+            heuristic[j], unused[j], redundancy[j] = initial[0, j], initial[1, j], initial[2, j]
         at = plans[ant, 0]
         tours[ant, at] = True
         for step in range(1, plans[ant, 1]):
             unused[at] = 0
             alike, trail, share = similarity[at], pheromone[at], _F(1 / (n_held + step))
             for j in range(len(weights)):
-                burden[j] += alike[j]
-                weights[j] = appeal[j] / (softening + share * burden[j])
+                redundancy[j] += alike[j]
+                weights[j] = heuristic[j] / (softening + share * redundancy[j])
             if beta != 1:
                 for j in range(len(weights)):
                     weights[j] **= beta
             for j in range(len(weights)):
                 weights[j] *= unused[j] * trail[j]
             greedy = draws[ant, step, 0] < greed
-            at = _heaviest(weight_bits) if greedy else _drawn(weights, draws[ant, step, 1])
+            at = _argmax(weight_bits) if greedy else _weighted_draw(weights, draws[ant, step, 1])
             tours[ant, at] = True

@@ -7,10 +7,11 @@ from scipy import sparse
 
 from fewer._core.table import Table, as_array
 from fewer._core.target import Task
+from fewer.search._problem import Problem
 
 # Past this many columns, redundancy is estimated against an evenly spaced sample of them.
 MAX_REFERENCES = 2000
-_CELLS_A_BLOCK = 2**21
+_BLOCK_CELLS = 2**21
 # A float32 matrix of all pairs then takes 400 MB.
 MAX_PAIRED = 10_000
 
@@ -66,7 +67,7 @@ def redundancy(numbers: Table) -> np.ndarray:
     chosen = np.linspace(0, n_columns - 1, min(n_columns, MAX_REFERENCES)).round().astype(np.intp)
     references = Standardised(numbers[:, chosen])
     result = np.empty(n_columns)
-    step = _CELLS_A_BLOCK // len(chosen)
+    step = _BLOCK_CELLS // len(chosen)
     for start in range(0, n_columns, step):
         others = np.arange(start, min(start + step, n_columns))[:, None] != chosen
         strengths = np.abs(columns.correlations(references, slice(start, start + step)))
@@ -75,20 +76,30 @@ def redundancy(numbers: Table) -> np.ndarray:
 
 
 def similarities(numbers: Table, method: str) -> np.ndarray:
-    """The absolute correlation of every pair of columns, as float32. ``method`` is who asks."""
+    """The absolute correlation of every pair of columns, as float32. Errors name ``method``."""
     check_width(numbers, MAX_PAIRED, method)
     columns = Standardised(numbers)
     result = np.empty((columns.n_columns, columns.n_columns), dtype=np.float32)
-    step = _CELLS_A_BLOCK // columns.n_columns
+    step = _BLOCK_CELLS // columns.n_columns
     for start in range(0, columns.n_columns, step):
         block = slice(start, start + step)
         result[block] = np.abs(columns.correlations(columns, block))
     return result
 
 
-def check_width(numbers: Table, most: int, method: str) -> None:
-    if numbers.shape[1] > most:
+def check_width(numbers: Table, max_columns: int, method: str) -> None:
+    if numbers.shape[1] > max_columns:
         raise ValueError(
-            f"{method} relates every pair of columns, so it takes at most {most:,} of them, and X has "
-            f"{numbers.shape[1]:,}. Use the search mrmr or auto, or screen the columns first."
+            f"{method} relates every pair of columns, so it takes at most {max_columns:,} of them, and "
+            f"X has {numbers.shape[1]:,}. Use the search mrmr or auto, or screen the columns first."
         )
+
+
+def bit_relevance(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """For each bit, the relevance of its most relevant prepared column, and that column's position."""
+    numbers, sources = problem.prepared
+    relevant, bits = relevance(numbers, problem.y, problem.task), problem.space.bit_of[sources]
+    order = np.argsort(-relevant, kind="stable")
+    order = order[bits[order] >= 0]
+    representatives = order[np.unique(bits[order], return_index=True)[1]]
+    return relevant[representatives], representatives

@@ -1,7 +1,4 @@
-"""A row-sparse projection learned together with a graph in which neighbours rebuild each row.
-
-Subsets read off a graph that joins strongly correlated columns, and how well a subset clusters.
-"""
+"""The graph algorithms of ANFS, on a graph of rows, and of U-FAM, on a graph of columns."""
 
 import warnings
 from collections.abc import Iterator
@@ -17,7 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from fewer._run import Masks
 
-_SETTLED = 1e-4
+_TOLERANCE = 1e-4
 _GRADIENT_STEPS = 30
 _INVERSE_STEPS = 8
 
@@ -30,7 +27,7 @@ def projection_lengths(
     smoothness: float,
     rng: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    """After each round, until it settles, the length of each column's row in the projection."""
+    """After each round, until it converges, the length of each column's row in the projection."""
     spread = rows.std(axis=0)
     varying = spread > 1e-12
     lengths = np.zeros(len(spread))
@@ -42,7 +39,7 @@ def projection_lengths(
     n_clusters, n_neighbours = min(n_clusters, n_rows), min(n_neighbours, n_rows - 1)
     graph = _graph(_neighbours(X, n_neighbours), np.full((n_rows, n_neighbours), 1 / n_neighbours))
     basis = rng.standard_normal((n_rows, min(n_rows, 2 * n_clusters + 4)))
-    penalties, pull = np.ones(n_columns), 1.0
+    penalties, cluster_weight = np.ones(n_columns), 1.0
     while True:
         residuals = X - graph @ X
         scatter = residuals.T @ residuals + np.diag(sparsity * penalties)
@@ -50,15 +47,17 @@ def projection_lengths(
         before, lengths = lengths, np.zeros(len(spread))
         lengths[varying] = np.linalg.norm(projection, axis=1)
         yield lengths
-        if np.linalg.norm(lengths - before) < _SETTLED * np.linalg.norm(lengths):
+        if np.linalg.norm(lengths - before) < _TOLERANCE * np.linalg.norm(lengths):
             return
         penalties = 0.5 / np.sqrt(lengths[varying] ** 2 + 1e-8)
-        basis = lowest_modes(graph, basis)
-        graph = _rebuild(X @ projection, basis[:, :n_clusters], n_neighbours, smoothness, pull)
-        pull *= 2.0 ** np.sign(n_clusters - connected_components(graph, directed=False)[0])
+        basis = lowest_eigenvectors(graph, basis)
+        graph = _reconstruction_graph(
+            X @ projection, basis[:, :n_clusters], n_neighbours, smoothness, cluster_weight
+        )
+        cluster_weight *= 2.0 ** np.sign(n_clusters - connected_components(graph, directed=False)[0])
 
 
-def lowest_modes(graph: sparse.csr_array, basis: np.ndarray) -> np.ndarray:
+def lowest_eigenvectors(graph: sparse.csr_array, basis: np.ndarray) -> np.ndarray:
     """Refine ``basis`` into the lowest eigenvectors of the graph's Laplacian, lowest first.
 
     Block inverse iteration, because Lanczos misses the repeated zeros of a graph in several pieces.
@@ -78,15 +77,15 @@ def onto_simplex(points: np.ndarray) -> np.ndarray:
     return np.maximum(points - shift, 0)
 
 
-def _rebuild(
-    points: np.ndarray, modes: np.ndarray, n_neighbours: int, smoothness: float, pull: float
+def _reconstruction_graph(
+    points: np.ndarray, embedding: np.ndarray, n_neighbours: int, smoothness: float, cluster_weight: float
 ) -> sparse.csr_array:
-    """Weigh each point's neighbours so that they rebuild it, avoiding those of another cluster."""
+    """Weigh each point's neighbours so that they reconstruct it, avoiding those of another cluster."""
     neighbours = _neighbours(points, n_neighbours)
     offsets = points[:, None] - points[neighbours]
     gram = offsets @ offsets.transpose(0, 2, 1)
     step = 0.5 / (np.trace(gram, axis1=1, axis2=2)[:, None] + smoothness)
-    costs = pull * ((modes[:, None] - modes[neighbours]) ** 2).sum(axis=2)
+    costs = cluster_weight * ((embedding[:, None] - embedding[neighbours]) ** 2).sum(axis=2)
     weights = np.full(neighbours.shape, 1 / n_neighbours)
     for _ in range(_GRADIENT_STEPS):
         gradient = 2 * (np.einsum("ijk,ik->ij", gram, weights) + smoothness * weights) + costs
