@@ -4,51 +4,64 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_scalar
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
 
-from fewer._core.memory import as_dense
+from fewer._core.table import Table
+from fewer._models.base import DenseClassifier
 from fewer._models.prototypes import Prototypes, Response, to_unit
 
 
-class FuzzyARTMAP(ClassifierMixin, BaseEstimator):
+class FuzzyARTMAP(DenseClassifier):
     """A classifier that covers each class with boxes, in one pass over the rows.
 
     It scales and complement-codes its input itself. What it learns depends on the order of the rows.
 
     Parameters
     ----------
-    vigilance : float in [0, 1], default=0.8
-        How closely a row must match a prototype to join it. Higher gives more and smaller boxes.
-    choice : float above 0, default=0.001
-        How much a small box is preferred to a large one.
-    learning_rate : float in (0, 1], default=1.0
-        At 1 a box grows at once to hold the row.
-    bounds : (low, high), optional
+    vigilance : float, default=0.8
+        How closely a row must match a prototype to join it, in [0, 1]. Higher gives more and smaller boxes.
+    choice : float, default=0.001
+        How much a small box is preferred to a large one. Above 0.
+    learning_rate : float, default=1.0
+        How far a box grows towards a row, in (0, 1]. At 1 it grows at once to hold the row.
+    bounds : tuple of (low, high), default=None
         The range of the columns: two numbers, or two arrays with a value for each column. Values
         outside it are clipped. By default it is the range of all the rows learned so far.
-    reject_below : float in [0, 1], default=0.0
-        ``predict`` answers ``unknown_label_`` where the winner's match is lower than this.
-    unknown_label : optional
-        That answer. By default "unknown" for text labels and -1 for numbers, or the next free value
-        if that is a class.
+    reject_below : float, default=0.0
+        ``predict`` answers ``unknown_label_`` where the winner's match, in [0, 1], is lower than this.
+    unknown_label : str or int, default=None
+        The answer for a rejected row. By default "unknown" for text labels and -1 for numbers, or the
+        next free value if that is a class.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    unknown_label_ : str or int
+        The answer for a rejected row.
     n_prototypes_ : int
+        The number of boxes.
     weights_ : ndarray of shape (n_prototypes, 2 * n_features)
-        The scaled box from ``u`` to ``v`` is stored as ``(u, 1 - v)``.
+        The boxes, oldest first. The scaled box from ``u`` to ``v`` is stored as ``(u, 1 - v)``.
     prototype_classes_ : ndarray of shape (n_prototypes,)
-        Positions in ``classes_``.
+        Each box's class, as a position in ``classes_``.
     data_min_, data_max_ : ndarray of shape (n_features,)
         The values that are scaled to 0 and 1.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if ``X`` was a frame whose column names are all strings.
 
     References
     ----------
-    Carpenter, Grossberg, Markuzon, Reynolds and Rosen (1992), as set out by Pourpanah et al. (2019).
+    .. [1] Carpenter, Grossberg, Markuzon, Reynolds and Rosen (1992). Fuzzy ARTMAP: a neural network
+       architecture for incremental supervised learning of analog multidimensional maps. IEEE
+       Transactions on Neural Networks 3(5), 698-713.
+    .. [2] Pourpanah, Shi, Lim, Hao and Tan (2019). Feature selection based on brain storm optimization
+       for data classification. Applied Soft Computing. This class follows its account of [1]_.
 
     Examples
     --------
@@ -67,7 +80,7 @@ class FuzzyARTMAP(ClassifierMixin, BaseEstimator):
         *,
         choice: float = 0.001,
         learning_rate: float = 1.0,
-        bounds: tuple[Any, Any] | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
         reject_below: float = 0.0,
         unknown_label: Any = None,
     ) -> None:
@@ -78,38 +91,79 @@ class FuzzyARTMAP(ClassifierMixin, BaseEstimator):
         self.reject_below = reject_below
         self.unknown_label = unknown_label
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows in the order given, forgetting any earlier ones."""
+    def fit(self, X: Table | ArrayLike, y: ArrayLike) -> Self:
+        """Learn from the rows in the order given, forgetting any earlier ones.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Numeric training rows, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+        """
         return self._learn(X, y, None, afresh=True)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Table | ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Learn from more rows, which may bring new classes and values outside the range seen so far.
 
         Without ``bounds`` the range widens to hold the new rows, and every box keeps its place in the
         columns' own units. With ``bounds``, any division into batches gives the model that ``fit`` gives.
-        ``classes`` is optional: it reserves a column of ``predict_proba`` for classes yet to come.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Numeric training rows, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        classes : array-like of shape (n_classes,), default=None
+            Labels that get a column of ``predict_proba`` even before a row has them. Never required.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
         """
         return self._learn(X, y, classes, afresh=not hasattr(self, "weights_"))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row's winning prototype."""
+    def predict(self, X: Table | ArrayLike) -> np.ndarray:
+        """Predict the class of each row's winning prototype.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted labels, with ``unknown_label_`` where the match is below ``reject_below``.
+        """
         response = self._respond(X)
         return answers(self, response.labels, response.overlaps / self.n_features_in_)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Class shares that fall with the distance to each class's best prototype. Not calibrated."""
+    def predict_proba(self, X: Table | ArrayLike) -> np.ndarray:
+        """Estimate class shares, which fall with the distance to each class's best prototype.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Shares in the order of ``classes_``. Each row sums to 1, but they are not calibrated.
+        """
         return self._respond(X).probabilities()
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def _learn(self, X: Any, y: Any, classes: Any, afresh: bool) -> Self:
+    def _learn(self, X: Table | ArrayLike, y: ArrayLike, classes: ArrayLike | None, afresh: bool) -> Self:
         check_settings(self)
-        X, y = validate_data(self, X, y, reset=afresh, accept_sparse="csr", dtype=np.float64)
-        check_classification_targets(y)
-        X = as_dense(X)
+        X, y = self._training_data(X, y, reset=afresh)
         known = np.unique(y)
         if classes is not None:
             known = unique_labels(known, classes)
@@ -153,10 +207,9 @@ class FuzzyARTMAP(ClassifierMixin, BaseEstimator):
         moved = (low != self.data_min_) | (high != self.data_max_)
         return np.where(np.tile(moved, 2), np.hstack([lower, 1.0 - upper]), self.weights_)
 
-    def _respond(self, X: Any) -> Response:
+    def _respond(self, X: Table | ArrayLike) -> Response:
         check_is_fitted(self, "weights_")
-        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
-        rows = to_unit(as_dense(X), self.data_min_, self.data_max_)
+        rows = to_unit(self._new_rows(X), self.data_min_, self.data_max_)
         prototypes = Prototypes(self.weights_, self.prototype_classes_)
         return prototypes.respond(rows, self.choice, len(self.classes_))
 

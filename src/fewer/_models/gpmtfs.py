@@ -5,18 +5,18 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_scalar
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
-from fewer._core.memory import as_dense
 from fewer._core.seeds import RandomState, as_seed
+from fewer._core.table import Table
+from fewer._models.base import DenseClassifier
 from fewer._models.multitree import Evaluator, Evolution, Individual, as_text
 
 
-class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
-    """Genetic programming with one expression for each class, over few columns (Muni, Pal and Das 2006).
+class GPmtfsClassifier(DenseClassifier):
+    """Genetic programming with one expression for each class, which selects columns as it evolves.
 
     An expression claims a row for its class by not being negative. Where none does or several do, the
     class under which those claims were likeliest in training wins. Two classes share one expression.
@@ -24,27 +24,43 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    population : int
-    iterations : int
-        Generations.
-    crossover, mutation : float
-        The chances of each way to breed. Otherwise a parent is copied.
-    size_bonus : float
-        How much fitter few columns make an individual at first. It falls to 0 over the run.
-    max_features : int, optional
-        The most columns that an individual may use.
-    runs : int
-        Independent runs. The best classifier of all is kept.
-    random_state : int, generator or None
+    population : int, default=1000
+        The number of individuals in a generation.
+    iterations : int, default=30
+        The number of generations after the first.
+    crossover : float, default=0.8
+        The chance of breeding by crossover.
+    mutation : float, default=0.15
+        The chance of breeding by mutation. With neither this nor crossover, a parent is copied.
+    size_bonus : float, default=0.2
+        How much fitter few columns make an individual at first, in [0, 1]. It falls to 0 over the run.
+    max_features : int, default=None
+        The most columns that an individual may use. By default there is no limit.
+    runs : int, default=1
+        The number of independent runs. The best classifier of all is kept.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the evolution. Pass an int for the same result on every fit.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
     support_ : ndarray of shape (n_features,)
         Marks the columns that the classifier uses.
     feature_importances_ : ndarray of shape (n_features,)
         The share of the last generation that uses each column, averaged over the runs.
     mean_, scale_ : ndarray of shape (n_features,)
+        The means and standard deviations that standardise the columns. A constant column has scale 1.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if ``X`` was a frame whose column names are all strings.
+
+    References
+    ----------
+    .. [1] Muni, Pal and Das (2006). Genetic programming for simultaneous feature selection and
+       classifier design. IEEE Transactions on Systems, Man, and Cybernetics, Part B 36(1), 106-117.
+       Only the outline is the paper's; the formulas are this package's own.
 
     Examples
     --------
@@ -74,17 +90,42 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
         self.runs = runs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Table | ArrayLike, y: ArrayLike) -> Self:
+        """Evolve the classifier through all generations of all runs.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Numeric training rows, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+        """
         for _ in self.evolve(X, y):
             pass
         return self
 
-    def evolve(self, X: Any, y: Any) -> Iterator[float]:
-        """Fit a generation at a time, giving the share done. The classifier is usable after each."""
+    def evolve(self, X: Table | ArrayLike, y: ArrayLike) -> Iterator[float]:
+        """Fit one generation at a time. The classifier is usable after each.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Numeric training rows, with no missing values.
+        y : array-like of shape (n_samples,)
+            Class labels.
+
+        Yields
+        ------
+        float
+            The share of the work that is done, up to 1.
+        """
         self._check_settings()
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
-        check_classification_targets(y)
-        X = as_dense(X)
+        X, y = self._training_data(X, y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         varying = (X[0] != X).any(axis=0)
         self.mean_, self.scale_ = X.mean(axis=0), np.where(varying, X.std(axis=0), 1.0)
@@ -106,10 +147,21 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
                 self._claim_rates = (members @ self._claims(rows) + 0.5) / (sizes[:, None] + 1)
                 yield (run + generation / (self.iterations + 1)) / self.runs
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table | ArrayLike) -> np.ndarray:
+        """Predict the class whose expression claims each row.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted labels.
+        """
         check_is_fitted(self, "support_")
-        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
-        claims = self._claims(self._standardised(as_dense(X)))
+        claims = self._claims(self._standardised(self._new_rows(X)))
         if len(self.classes_) == 2:
             return self.classes_[np.where(claims[:, 0], 0, 1)]
         rates = self._claim_rates
@@ -117,7 +169,15 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.where(claims.sum(axis=1) == 1, claims.argmax(axis=1), likeliest)]
 
     def formulas(self) -> dict[Any, str]:
-        """Each class's expression, or the first one's of two, over standardised columns. x / 0 is 1."""
+        """Write out the evolved expressions.
+
+        They are over standardised columns, and a division by zero gives 1.
+
+        Returns
+        -------
+        dict
+            Each class's expression as text, by its label. Of two classes, only the first has one.
+        """
         check_is_fitted(self, "support_")
         known = getattr(self, "feature_names_in_", None)
         names = [f"x{column}" if known is None else known[column] for column in self._usable]
@@ -141,11 +201,6 @@ class GPmtfsClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("crossover and mutation must not add up to more than 1.")
         if self.max_features is not None:
             check_scalar(self.max_features, "max_features", Integral, min_val=1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _fitness_then_size(individual: Individual) -> tuple[float, int]:
