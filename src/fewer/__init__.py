@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fewer._assessment import assess, compare
     from fewer._fam_bso import FAMBSOClassifier
-    from fewer._io.motion import MotionFeatures
     from fewer._io.saved.store import load, save
     from fewer._models.elm import ELM
     from fewer._models.fuzzy_artmap import FuzzyARTMAP
     from fewer._models.gpmtfs import GPmtfsClassifier
+    from fewer._motion import MotionFeatures
     from fewer._scoring import SubsetScorer
     from fewer._selector import FeatureSelector
     from fewer.report._report import Report
@@ -37,7 +37,7 @@ _HOMES = {
     "FeatureSelector": "fewer._selector",
     "FuzzyARTMAP": "fewer._models.fuzzy_artmap",
     "GPmtfsClassifier": "fewer._models.gpmtfs",
-    "MotionFeatures": "fewer._io.motion",
+    "MotionFeatures": "fewer._motion",
     "Report": "fewer.report._report",
     "SubsetScorer": "fewer._scoring",
     "assess": "fewer._assessment",

@@ -14,15 +14,16 @@ __all__ = ["NAMES", "load"]
 
 _HOSTS = {"uci": "https://archive.ics.uci.edu", "openml": "https://www.openml.org"}
 _UCI = "{uci}/ml/machine-learning-databases/"
+_ZOO = {"mammal": 41, "bird": 20, "reptile": 5, "fish": 13, "amphibian": 4, "insect": 8, "invertebrate": 10}
 
 
 @dataclass(frozen=True)
 class _Source:
-    """What a set must look like, and how its publisher lays it out."""
+    """A data set's expected size and class counts, and the layout of its publisher's file."""
 
     n_features: int
     class_counts: dict[Any, int]
-    address: str
+    url: str
     target: int | str = -1
     #: Leading columns that only identify the row.
     n_ids: int = 0
@@ -31,21 +32,25 @@ class _Source:
     relabel: dict[Any, Any] = field(default_factory=dict)
 
 
-def _from_one(*counts: int) -> dict[int, int]:
+def _numbered_classes(*counts: int) -> dict[int, int]:
+    """The counts of classes that are numbered from 1. A class with no rows is left out."""
     return {label: count for label, count in enumerate(counts, 1) if count}
 
 
-_ZOO = {"mammal": 41, "bird": 20, "reptile": 5, "fish": 13, "amphibian": 4, "insect": 8, "invertebrate": 10}
 _SOURCES = {
     "arrhythmia": _Source(
         279,
-        _from_one(245, 44, 15, 15, 13, 25, 3, 2, 9, 50, 0, 0, 0, 4, 5, 22),
+        _numbered_classes(245, 44, 15, 15, 13, 25, 3, 2, 9, 50, 0, 0, 0, 4, 5, 22),
         _UCI + "arrhythmia/arrhythmia.data",
     ),
-    "dermatology": _Source(34, _from_one(112, 61, 72, 49, 52, 20), _UCI + "dermatology/dermatology.data"),
-    "german": _Source(24, _from_one(700, 300), _UCI + "statlog/german/german.data-numeric", sep=r"\s+"),
-    "glass": _Source(9, _from_one(70, 76, 17, 0, 13, 9, 29), _UCI + "glass/glass.data", n_ids=1),
-    "hepatitis": _Source(19, _from_one(32, 123), _UCI + "hepatitis/hepatitis.data", target=0),
+    "dermatology": _Source(
+        34, _numbered_classes(112, 61, 72, 49, 52, 20), _UCI + "dermatology/dermatology.data"
+    ),
+    "german": _Source(
+        24, _numbered_classes(700, 300), _UCI + "statlog/german/german.data-numeric", sep=r"\s+"
+    ),
+    "glass": _Source(9, _numbered_classes(70, 76, 17, 0, 13, 9, 29), _UCI + "glass/glass.data", n_ids=1),
+    "hepatitis": _Source(19, _numbered_classes(32, 123), _UCI + "hepatitis/hepatitis.data", target=0),
     "hill_valley": _Source(
         100, {0: 307, 1: 299}, _UCI + "hill-valley/Hill_Valley_with_noise_Training.data", header=True
     ),
@@ -70,7 +75,7 @@ _SOURCES = {
         header=True,
     ),
     "wdbc": _Source(30, {"B": 357, "M": 212}, _UCI + "breast-cancer-wisconsin/wdbc.data", target=1, n_ids=1),
-    "wine": _Source(13, _from_one(59, 71, 48), _UCI + "wine/wine.data", target=0),
+    "wine": _Source(13, _numbered_classes(59, 71, 48), _UCI + "wine/wine.data", target=0),
     "zoo": _Source(16, _ZOO, _UCI + "zoo/zoo.data", n_ids=1, relabel=dict(enumerate(_ZOO, 1))),
 }
 
@@ -88,35 +93,64 @@ def local_file(*parts: str) -> Path | None:
 
 
 def load(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The columns and the classes of one of :data:`NAMES`. Nothing is scaled, and missing cells are NaN.
+    """Load one of the papers' UCI tables.
 
-    It is read from ``uci/<name>.csv`` under ``FEWER_DATA`` or, failing that, downloaded once into
-    scikit-learn's data folder. Either way its shape and class counts are checked.
+    It is read from ``uci/<name>.csv`` under the folder that the environment variable ``FEWER_DATA``
+    names or, failing that, downloaded once into scikit-learn's data folder. Either way its shape and
+    class counts are checked.
+
+    Parameters
+    ----------
+    name : str
+        One of ``fewer.datasets.NAMES``, such as "sonar" or "wine".
+
+    Returns
+    -------
+    X : DataFrame of shape (n_samples, n_features)
+        The features as floats. Nothing is scaled, and missing cells are NaN.
+    y : Series of shape (n_samples,)
+        The classes.
+
+    Raises
+    ------
+    ValueError
+        If the name is unknown, or the file is not that table.
+    OSError
+        If there is no local file and the download fails.
+
+    Examples
+    --------
+    >>> from fewer import datasets
+    >>> "sonar" in datasets.NAMES
+    True
+    >>> X, y = datasets.load("sonar")  # doctest: +SKIP
+    >>> X.shape  # doctest: +SKIP
+    (208, 60)
     """
     if name not in _SOURCES:
         raise ValueError(f"There is no data set {name!r}. Choose from {', '.join(NAMES)}.")
     source = _SOURCES[name]
     if path := local_file("uci", f"{name}.csv"):
-        return _checked(name, path, _Source(source.n_features, source.class_counts, "", header=True))
-    address = source.address.format(**_HOSTS)
+        return _read_checked(name, path, _Source(source.n_features, source.class_counts, "", header=True))
+    url = source.url.format(**_HOSTS)
     advice = f"put the table in uci/{name}.csv, with a header and the class last, and set FEWER_DATA"
     advice += " to the folder that holds uci/."
     try:
         folder = Path(get_data_home()) / "fewer"
         folder.mkdir(exist_ok=True)
-        path = fetch_file(address, folder, name + Path(address).suffix, n_retries=1)
+        path = fetch_file(url, folder, name + Path(url).suffix, n_retries=1)
     except (OSError, HTTPException) as error:
         raise OSError(
-            f"Could not download {name} from {address} ({error}). Try again online, or {advice}"
+            f"Could not download {name} from {url} ({error}). Try again online, or {advice}"
         ) from error
     try:
-        return _checked(name, path, source)
+        return _read_checked(name, path, source)
     except ValueError as error:
-        path.unlink()  # or a bad download would be served for ever
-        raise ValueError(f"{error} It came from {address} and was not kept. Try again, or {advice}") from None
+        path.unlink()  # fetch_file would otherwise keep returning the bad download
+        raise ValueError(f"{error} It came from {url} and was not kept. Try again, or {advice}") from None
 
 
-def _checked(name: str, path: Path, source: _Source) -> tuple[pd.DataFrame, pd.Series]:
+def _read_checked(name: str, path: Path, source: _Source) -> tuple[pd.DataFrame, pd.Series]:
     try:
         X, y = _read(path, source)
     except (ValueError, LookupError, arff.ArffException) as error:

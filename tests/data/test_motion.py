@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from fewer import MotionFeatures
-from fewer._io.motion import window_statistics
+from fewer._motion import window_statistics
 
 
 def test_the_statistics_of_a_square_wave():

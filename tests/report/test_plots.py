@@ -3,7 +3,8 @@ import pytest
 
 from fewer import FeatureSelector, assess
 from fewer.report import plots
-from fewer.report._page import as_png, new_figure, shortened
+from fewer.report._page import as_png, new_figure
+from fewer.report._text import shortened
 
 
 def drawn(plot, *data, **options):

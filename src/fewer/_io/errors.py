@@ -1,15 +1,11 @@
-"""The largest input that is read. Each format checks these before it builds a table.
-
-One plain error for the many that libraries raise on a broken file.
-
-Libraries that a plain install leaves out.
-"""
+"""Plain errors for a file that is too large, is corrupt, or needs a library that is not installed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
+# The largest input that is read. Each reader checks these before it builds a table.
 MAX_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 1_000_000
@@ -19,7 +15,7 @@ MAX_SHEET_CELLS = 50_000_000
 
 
 class FileTooLargeError(ValueError):
-    pass
+    """The file exceeds a limit. :func:`parser_errors` lets it pass, since the file is not corrupt."""
 
 
 def check_size(count: int, limit: int, what: str) -> None:
@@ -38,6 +34,7 @@ def check_shape(n_rows: int, n_columns: int, *, sparse: bool = False) -> None:
 
 @contextmanager
 def parser_errors(kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a corrupt file of this ``kind`` into one ``ValueError``."""
     try:
         yield
     except (FileTooLargeError, MemoryError):
@@ -46,7 +43,8 @@ def parser_errors(kind: str) -> Iterator[None]:
         raise ValueError(f"This {kind} file is damaged or cut short: {str(error)[:200]}") from error
 
 
-def import_optional(module: str, *, extra: str) -> Any:
+def import_optional(module: str, *, extra: str) -> ModuleType:
+    """Import a library that only the package's ``extra`` installs."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""Writing files safely: never over an input, never half, and never with text turned into a formula."""
+"""Writing files safely: atomically, never over an input, and never with text turned into a formula."""
 
 import csv
 import gzip
@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,7 +22,7 @@ FilePath = str | os.PathLike[str]
 _FORMULA = re.compile(r"\s*[=+\-@]")
 # Signed numbers and bare signs, which a spreadsheet shows as they are.
 _HARMLESS = re.compile(r"\s*(?:[+-]\W?[\d.,' \xa0\u202f]+(?:e[+-]?\d+)?\s*\W?|[+-]inf|[+-]+|[=@])\s*", re.I)
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def check_output(path: FilePath, *inputs: FilePath | int) -> None:
@@ -41,34 +41,34 @@ def check_output(path: FilePath, *inputs: FilePath | int) -> None:
             raise ValueError(f"Cannot write {path}: it is read-only.")
     if not target.resolve().parent.is_dir():
         raise ValueError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    draft = _draft_beside(target.resolve())
+    temporary = _temporary_beside(target.resolve())
     try:
-        draft.touch(exist_ok=False)
+        temporary.touch(exist_ok=False)
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror}.") from error
-    draft.unlink()
+    temporary.unlink()
 
 
-def _draft_beside(target: Path) -> Path:
+def _temporary_beside(target: Path) -> Path:
     return target.with_name(f".fewer-{secrets.token_hex(8)}.tmp")
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path`` only once it is whole."""
+    """Open a temporary file that replaces ``path`` atomically once it is complete."""
     check_output(path)
     target = Path(path).resolve()
-    draft = _draft_beside(target)
+    temporary = _temporary_beside(target)
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_text(path: FilePath, text: str) -> None:
@@ -103,7 +103,7 @@ def write_table(
         else:
             sep = "\t" if name.endswith((".tsv", ".tsv.gz")) else sep
             text = as_csv(table, sep=sep, decimal=decimal, verbatim=verbatim)
-            # Without the mark, Excel reads UTF-8 as a Windows encoding.
+            # Without a byte order mark, Excel reads UTF-8 as a Windows encoding.
             content = text.encode("utf-8" if text.isascii() else "utf-8-sig")
             file.write(gzip.compress(content, compresslevel=6) if name.endswith(".gz") else content)
 
@@ -115,20 +115,24 @@ def _with_numbers(table: pd.DataFrame, decimal: str) -> pd.DataFrame:
     for position, (_, cells) in enumerate(table.items()):
         if all(isinstance(cell, str) and numeral.fullmatch(cell) for cell in cells.tolist()):
             numbers = pd.Series([float(cell.replace(decimal, ".") or "nan") for cell in cells], cells.index)
-            table.isetitem(position, numbers.convert_dtypes(convert_floating=False))
+            table.isetitem(position, numbers.convert_dtypes(convert_floating=False).array)
     return table
 
 
-def _written(cells: pd.Series, decimal: str) -> list[Any]:
+def _blank_if_missing(cells: pd.Series) -> list[Any]:
+    return cells.astype(object).where(cells.notna(), "").tolist()
+
+
+def _csv_cells(cells: pd.Series, decimal: str) -> list[Any]:
     return [
         repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else cell
-        for cell in cells.astype(object).where(cells.notna(), "").tolist()
+        for cell in _blank_if_missing(cells)
     ]
 
 
 def as_csv(table: pd.DataFrame, *, sep: str = ",", decimal: str = ".", verbatim: bool = False) -> str:
     """Delimited text. Unless ``verbatim``, an apostrophe goes before text that a spreadsheet would run."""
-    columns = [[name, *_written(cells, decimal)] for name, cells in table.items()]
+    columns = [[name, *_csv_cells(cells, decimal)] for name, cells in table.items()]
     if not verbatim:
         risky = {cell for column in columns for cell in column if type(cell) is str and _is_formula(cell)}
         if risky:
@@ -138,7 +142,7 @@ def as_csv(table: pd.DataFrame, *, sep: str = ",", decimal: str = ".", verbatim:
                 "will not run it as a formula. An .xlsx file needs no such mark.",
                 stacklevel=2,
             )
-    # Only with both marks as its line end does the writer quote a cell that holds either.
+    # The writer quotes a cell with CR or LF only if its line terminator has both. The CR is removed again.
     text = _UnixLines()
     csv.writer(text, delimiter=sep, lineterminator="\r\n").writerows(zip(*columns, strict=True))
     return text.getvalue()
@@ -156,20 +160,24 @@ def _is_formula(text: str) -> bool:
 def _write_sheet(table: pd.DataFrame, file: BinaryIO) -> None:
     import xlsxwriter
 
-    if len(table) >= _SHEET_ROWS or table.shape[1] > _SHEET_COLUMNS:
+    if len(table) >= MAX_SHEET_ROWS or table.shape[1] > MAX_SHEET_COLUMNS:
         raise ValueError(
             f"{len(table):,} rows by {table.shape[1]:,} columns do not fit a sheet. Write a .csv."
         )
-    settings = {"in_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    settings = {
+        "in_memory": True,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, settings | {"nan_inf_to_errors": True}) as book:
+    with xlsxwriter.Workbook(content, settings) as book:
         sheet = book.add_worksheet()
         for column, (name, cells) in enumerate(table.items()):
-            for row, cell in enumerate([str(name), *cells.astype(object).where(cells.notna(), "")]):
-                if isinstance(cell, str) and len(cell) > _SHEET_CELL_LENGTH:
+            for row, cell in enumerate([str(name), *_blank_if_missing(cells)]):
+                if isinstance(cell, str) and len(cell) > MAX_SHEET_CELL_LENGTH:
                     raise ValueError(f"Column {name!r} has text too long for a sheet. Write a .csv.")
-                write: Callable[..., Any] = (
-                    sheet.write_string if cell and isinstance(cell, str) else sheet.write
-                )
+                # Unlike write, write_string never takes text for a formula or a link.
+                write = sheet.write_string if cell and isinstance(cell, str) else sheet.write
                 write(row, column, cell)
     file.write(content.getvalue())

@@ -15,10 +15,10 @@ from sklearn.model_selection import GroupKFold, train_test_split
 from sklearn.preprocessing import minmax_scale
 
 from fewer._fam_bso import FAMBSOClassifier
-from fewer._io.motion import MotionFeatures
 from fewer._models.elm import ELM
 from fewer._models.fuzzy_artmap import FuzzyARTMAP
 from fewer._models.gpmtfs import GPmtfsClassifier
+from fewer._motion import MotionFeatures
 from fewer._selector import FeatureSelector
 from fewer.datasets import local_file
 from fewer.papers._units import Record, Rows, Unit, load_rows, seed_of

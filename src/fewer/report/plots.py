@@ -2,9 +2,12 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
@@ -14,19 +17,54 @@ from fewer._core.metrics import Wording
 from fewer._core.seeds import tie_order
 from fewer._selector import FeatureSelector
 from fewer.report._findings import choices, column_name, search_scores, search_wording
-from fewer.report._page import COLOURS, name_ticks, shortened
-from fewer.report._text import printable
+from fewer.report._page import COLOURS
+from fewer.report._text import printable, shortened
 from fewer.report.resemblance import stand_ins
+
+__all__ = [
+    "plot_confusion",
+    "plot_frequencies",
+    "plot_held_out",
+    "plot_predictions",
+    "plot_progress",
+    "plot_sizes",
+    "plot_stand_ins",
+]
 
 _BLUE, _ORANGE, _GREY, _PALE = COLOURS[0], COLOURS[1], COLOURS[-1], "#b4bcc4"
 MAX_DOTS = 2000
-# With more classes, the counts no longer fit their cells.
-MAX_COUNTED = 15
+# With more classes than this, the counts do not fit the cells of a confusion matrix.
+MAX_ANNOTATED_CLASSES = 15
 
 
 def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """The held-out scores of the selection and of all columns, with their 95% intervals."""
-    ax, say = _axes(ax, height=2.6), assessment.wording
+    """Plot the held-out scores of the selection, of all columns and of guessing.
+
+    The first two are drawn with their 95% intervals.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        The result of :func:`fewer.assess`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector, assess
+    >>> from fewer.report.plots import plot_held_out
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = assess(FeatureSelector(search="sfs", random_state=0), X, y, cv=3)
+    >>> plot_held_out(result).get_xlabel()
+    'Held-out accuracy, with 95% interval'
+    """
+    ax, wording = _axes(ax, height=2.6), assessment.wording
     rows = [
         ("Selected", assessment.score, assessment.interval, _BLUE),
         ("All columns", assessment.baseline, assessment.baseline_interval, _GREY),
@@ -36,18 +74,43 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     for at, (_, score, interval, colour) in enumerate(rows):
         ax.plot(interval, [at, at], color=colour, linewidth=3, alpha=0.45, solid_capstyle="butt")
         ax.plot(score, at, "o", color=colour, markersize=8)
-        ax.annotate(say.value(score), (score, at), (0, 8), textcoords="offset points", ha="center")
+        ax.annotate(wording.value(score), (score, at), (0, 8), textcoords="offset points", ha="center")
     ax.set_yticks(range(len(rows)), [row[0] for row in rows])
     ax.set_ylim(len(rows) - 0.5, -0.75)
     ax.margins(x=0.11)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    _as_scores(ax.xaxis, say, textwrap.fill(f"Held-out {say.title}, with 95% interval", 46))
+    _format_scores(ax.xaxis, wording, textwrap.fill(f"Held-out {wording.title}, with 95% interval", 46))
     return ax
 
 
 def plot_sizes(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
-    """The search's own, optimistic score for the best subset of each size."""
+    """Plot the search's best score at each subset size, and mark the subset that was kept.
+
+    The scores are optimistic, because the search chose by them.
+
+    Parameters
+    ----------
+    selector : FeatureSelector
+        A selector that was fitted with a target.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector
+    >>> from fewer.report.plots import plot_sizes
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> selector = FeatureSelector(search="sfs", random_state=0).fit(X, y)
+    >>> plot_sizes(selector).get_xlabel()
+    'Columns in the subset'
+    """
     front = search_scores(selector).groupby("n_features")["score"].max().dropna()
     ax, size = _axes(ax), int(selector.support_.sum())
     ax.plot(front.index, front, ".-" if len(front) <= 100 else "-", color=_BLUE, label="best of each size")
@@ -60,93 +123,225 @@ def plot_sizes(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_minor_locator(NullLocator())
         ax.xaxis.set_major_formatter("{x:,.0f}")
     else:
-        _as_counts(ax.xaxis)
+        _format_counts(ax.xaxis)
     ax.set_xlabel("Columns in the subset")
-    _as_search_scores(ax, selector)
+    _format_search_scores(ax, selector)
     return ax
 
 
 def plot_progress(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
-    """Each subset's optimistic score in the order of the search, and the best so far."""
+    """Plot each subset's score in the order of the search, and the best so far.
+
+    The scores are optimistic, because the search chose by them. A long search shows a fixed sample
+    of 2,000 subsets.
+
+    Parameters
+    ----------
+    selector : FeatureSelector
+        A selector that was fitted with a target.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector
+    >>> from fewer.report.plots import plot_progress
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> selector = FeatureSelector(search="sfs", random_state=0).fit(X, y)
+    >>> plot_progress(selector).get_xlabel()
+    'Subsets scored'
+    """
     scores = search_scores(selector)["score"].to_numpy()
     ax, counts, best = _axes(ax), np.arange(1, len(scores) + 1), np.fmax.accumulate(scores)
-    shown = _some_of(len(scores))
+    shown = _dot_sample(len(scores))
     ax.plot(counts[shown], scores[shown], ".", color=_PALE, markersize=5, label="a subset", rasterized=True)
     steps = np.flatnonzero((np.diff(best, prepend=np.nan) != 0) | (counts == len(scores)))
     ax.step(counts[steps], best[steps], where="post", color=_BLUE, label="best so far")
     ax.axhline(selector.search_score_, color=_ORANGE, linestyle=":", label="kept")
-    # R² and errors have no floor, and one wild subset would flatten the rest.
+    # R² and negated errors have no lower bound, so clip the axis if outliers would flatten the plot.
     low, high = np.nanpercentile(scores, 10), best[-1]
     if np.nanmin(scores) < low - 2 * (high - low) < low:
         ax.set_ylim(min(low - (high - low) / 2, selector.search_score_), high + (high - low) / 10)
-    _as_counts(ax.xaxis)
+    _format_counts(ax.xaxis)
     ax.set_xlabel("Subsets scored")
-    _as_search_scores(ax, selector)
+    _format_search_scores(ax, selector)
     return ax
 
 
 def plot_frequencies(
     assessment: Assessment, selector: FeatureSelector | None = None, *, most: int = 25, ax: Axes | None = None
 ) -> Axes:
-    """How many folds chose each column. With ``selector``, its columns come first and stand out."""
+    """Plot how many of the assessment's folds chose each column.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        The result of :func:`fewer.assess`.
+    selector : FeatureSelector, default=None
+        A selector fitted on the same table. Its columns come first and are highlighted.
+    most : int, default=25
+        The largest number of columns to show.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector, assess
+    >>> from fewer.report.plots import plot_frequencies
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = assess(FeatureSelector(search="sfs", random_state=0), X, y, cv=3)
+    >>> plot_frequencies(result).get_xlabel()
+    'Folds that chose the column'
+    """
     every = choices(assessment, selector)
     table = every.head(most)
-    ax = _bars(ax, [shortened(column_name(label), 32) for label in table["label"]])
+    ax = _bar_axes(ax, [shortened(column_name(label), 32) for label in table["label"]])
     for kept, colour, label in ((True, _BLUE, "kept"), (False, _PALE if selector else _BLUE, "not kept")):
         if len(at := np.flatnonzero(table["kept"] == kept)):
             ax.barh(at, table["folds"].iloc[at], height=0.7, color=colour, label=label)
     if table["kept"].nunique() > 1:
         _legend(ax)
-    _as_counts(ax.xaxis)
+    _format_counts(ax.xaxis)
     ax.set_xlim(0, len(assessment.folds))
-    ax.set_xlabel(f"Folds that chose the column{_first(len(table), len(every))}")
+    ax.set_xlabel(f"Folds that chose the column{_truncation_note(len(table), len(every))}")
     return ax
 
 
 def plot_stand_ins(selector: FeatureSelector, X: Any, *, most: int = 15, ax: Axes | None = None) -> Axes:
-    """Each kept column beside the dropped one that follows it most closely; see :func:`stand_ins`."""
+    """Plot each kept column with the dropped column that is most correlated with it.
+
+    The pairs and their strengths are those of :func:`fewer.report.resemblance.stand_ins`.
+
+    Parameters
+    ----------
+    selector : FeatureSelector
+        A fitted selector.
+    X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+        A table with the columns that the selector was fitted on.
+    most : int, default=15
+        The largest number of pairs to show, strongest first.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector
+    >>> from fewer.report.plots import plot_stand_ins
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> selector = FeatureSelector(search="sfs", random_state=0).fit(X, y)
+    >>> plot_stand_ins(selector, X).get_xlabel()
+    'Likeness of kept ≈ dropped'
+    """
     every = stand_ins(selector, X, most=1).sort_values("strength", ascending=False, kind="stable")
     pairs = every.head(most)
     names = [
         f"{shortened(column_name(kept), 32)}\n≈ {shortened(column_name(other), 30)}"
         for kept, other in zip(pairs["kept"], pairs["stand_in"], strict=True)
     ]
-    ax = _bars(ax, names, spacing=0.45)
+    ax = _bar_axes(ax, names, spacing=0.45)
     bars = ax.barh(range(len(pairs)), pairs["strength"], height=0.6, color=_BLUE)
     ax.bar_label(bars, fmt="%.2f", padding=-28, color="white")
     if pairs.empty:
         ax.text(0.5, 0.5, "No dropped column follows a kept one", ha="center", transform=ax.transAxes)
     ax.set_xlim(0, 1)
-    ax.set_xlabel(f"Likeness of kept ≈ dropped{_first(len(pairs), len(every))}")
+    ax.set_xlabel(f"Likeness of kept ≈ dropped{_truncation_note(len(pairs), len(every))}")
     return ax
 
 
 def plot_confusion(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Held-out rows by actual and predicted class, shaded by their share of the actual class."""
+    """Plot the confusion matrix of the held-out predictions.
+
+    A cell is shaded by its share of the actual class. With up to 15 classes it also shows its count.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        The result of :func:`fewer.assess`, for a classification target.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector, assess
+    >>> from fewer.report.plots import plot_confusion
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = assess(FeatureSelector(search="sfs", random_state=0), X, y, cv=3)
+    >>> plot_confusion(result).get_xlabel()
+    'Predicted'
+    """
     counts = assessment.confusion_matrix()
     shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
     side = min(2.6 + 0.3 * len(counts), 14)
     ax = _axes(ax, width=side + 0.8, height=side)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    if len(counts) <= MAX_COUNTED:
+    if len(counts) <= MAX_ANNOTATED_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.6 else "black"
             ax.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
     down, across = ([shortened(printable(label), 20) for label in labels] for labels in counts.axes)
     slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    name_ticks(ax.yaxis, down)
-    name_ticks(ax.xaxis, across, **slanted if max(map(len, across)) * len(across) > 8 * side else {})
+    _name_ticks(ax.yaxis, down)
+    _name_ticks(ax.xaxis, across, **slanted if max(map(len, across)) * len(across) > 8 * side else {})
     ax.spines[:].set_visible(False)
     ax.set(xlabel="Predicted", ylabel="Actual")
     return ax
 
 
 def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Held-out predictions of a measurement against its actual values."""
+    """Plot the held-out predictions of a regression against the actual values.
+
+    A large table shows a fixed sample of 2,000 rows.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        The result of :func:`fewer.assess`, for a single regression target.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from fewer import FeatureSelector, assess
+    >>> from fewer.report.plots import plot_predictions
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = assess(FeatureSelector("ridge", search="sfs", random_state=0), X, y, cv=3)
+    >>> plot_predictions(result).get_xlabel()
+    'Actual'
+    """
     actual, predicted = assessment.predictions["actual"], assessment.predictions["predicted"]
     if assessment.settings["task"] != "regression" or np.ndim(actual.iloc[0]):
         raise ValueError("This plot needs one measured target. For classes use plot_confusion.")
-    ax, shown = _axes(ax, height=3.6), _some_of(len(actual))
+    ax, shown = _axes(ax, height=3.6), _dot_sample(len(actual))
     dots = actual.iloc[shown], predicted.iloc[shown]
     ax.plot(*dots, ".", color=_BLUE, alpha=0.5, markeredgewidth=0, label="a held-out row", rasterized=True)
     ax.axline((actual.median(), actual.median()), slope=1, color=_GREY, linewidth=1, label="exact")
@@ -161,52 +356,82 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 def _axes(ax: Axes | None, width: float = 6, height: float = 3.6) -> Axes:
     if ax is None:
-        from matplotlib import pyplot  # slow to import, and the page does without it
+        from matplotlib import pyplot  # slow to import, and the HTML report does not need it
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def _bars(ax: Axes | None, names: list[str], spacing: float = 0.25) -> Axes:
-    """Axes for a bar beside each name, from the top."""
+def _bar_axes(ax: Axes | None, names: list[str], spacing: float = 0.25) -> Axes:
+    """Axes for horizontal bars, with the first name at the top."""
     ax = _axes(ax, width=6.5, height=1.2 + spacing * len(names))
-    name_ticks(ax.yaxis, names)
+    _name_ticks(ax.yaxis, names)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     return ax
 
 
-def _first(n_shown: int, n_all: int) -> str:
+def _truncation_note(n_shown: int, n_all: int) -> str:
     return f" (first {n_shown:,} of {n_all:,})" if n_shown < n_all else ""
 
 
-def _some_of(count: int) -> np.ndarray:
+def _dot_sample(count: int) -> np.ndarray:
     return np.sort(tie_order(count)[:MAX_DOTS])
 
 
 def _legend(ax: Axes) -> None:
-    """Above the axes, where it hides nothing."""
+    """Put the legend above the axes, where it hides no data."""
     spacing = {"borderaxespad": 0, "columnspacing": 1.0, "handlelength": 1.4, "handletextpad": 0.5}
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, **spacing)
 
 
-def _as_counts(axis: Axis) -> None:
+def _format_counts(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter("{x:,.0f}")
 
 
-def _as_scores(axis: Axis, say: Wording, label: str) -> None:
+def _format_scores(axis: Axis, wording: Wording, label: str) -> None:
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if say.change_unit:
+    if wording.change_unit:
         low, high = axis.get_view_interval()
         axis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.06 else None))
     axis.set_label_text(label)
     axis.grid(visible=True, color=_PALE, alpha=0.35)
 
 
-def _as_search_scores(ax: Axes, selector: FeatureSelector) -> None:
-    say = search_wording(selector)
-    title = say.title if len(say.title) <= 18 else "score"  # a longer one would run off the figure
-    _as_scores(ax.yaxis, say, f"Search's {title}\n(optimistic)")
+def _format_search_scores(ax: Axes, selector: FeatureSelector) -> None:
+    wording = search_wording(selector)
+    title = wording.title if len(wording.title) <= 18 else "score"  # a longer one would run off the figure
+    _format_scores(ax.yaxis, wording, f"Search's {title}\n(optimistic)")
     _legend(ax)
+
+
+def _name_ticks(axis: Axis, names: Sequence[str], **style: Any) -> None:
+    """Put ``names`` at 0, 1, 2 and so on, as literal text and in fonts that have their characters."""
+    family = [*rcParams["font.family"], *_fallback_fonts("".join(names))]
+    axis.set_ticks(range(len(names)), names, parse_math=False, usetex=False, family=family, **style)
+
+
+def _fallback_fonts(text: str) -> list[str]:
+    """Installed fonts with the characters that the default lacks. Matplotlib does not look for them."""
+    lacking = set(map(ord, text)) - _code_points(font_manager.findfont(font_manager.FontProperties()))
+    families = []
+    for font in sorted(
+        font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)
+    ):
+        if not lacking:
+            break
+        upright = font.style == "normal" and font.weight in (400, "normal")
+        if upright and "Last Resort" not in font.name and (supplied := lacking & _code_points(font.fname)):
+            families.append(font.name)
+            lacking -= supplied
+    return families
+
+
+@cache
+def _code_points(path: str) -> frozenset[int]:
+    try:
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError):  # the font was uninstalled, or is a bitmap font
+        return frozenset()

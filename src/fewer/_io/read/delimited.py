@@ -1,4 +1,4 @@
-"""CSV, TSV and space-aligned text."""
+"""The reader of delimited text: CSV, TSV and space-aligned columns."""
 
 import csv
 import io
@@ -40,7 +40,7 @@ class _Text:
     escape: str | None = None
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record's stripped cells, after the count of lines that end with it."""
+        """For each record, the number of its last line and its stripped cells."""
         lines: Iterator[str] = (line[0] for line in _LINE.finditer(self.text))
         if self.sep == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -94,9 +94,9 @@ def read_delimited(text: str, options: ReadOptions) -> RawTable:
 
 
 def _without_empty_end(text: str) -> str:
-    """A spreadsheet may save a million rows of bare separators below the table."""
+    """Cut trailing rows of bare separators, of which a spreadsheet may save a million."""
     filler = ",;\t \r\n"
-    if len(text[-100:].rstrip(filler)) > 50:  # spares most files a copy
+    if len(text[-100:].rstrip(filler)) > 50:  # the usual case, which needs no copy of the text
         return text
     end = text.find("\n", len(text.rstrip(filler)))
     return text if end < 0 else text[: end + 1]
@@ -121,7 +121,7 @@ def _with_dialect(text: str, options: ReadOptions) -> _Text:
 
 
 def _sample(text: str) -> str:
-    """The first lines, without the padding that aligns columns. Long cells and lines are slow to judge."""
+    """The first lines, for dialect detection. Padding and long cells slow it down, so they are cut."""
     lines: list[str] = []
     length = 0
     for line in _LINE.finditer(text, 0, 3_000_000):
@@ -130,7 +130,7 @@ def _sample(text: str) -> str:
             length += min(len(lines[-1]), 7_000)
         if len(lines) == 60 or length > 20_000:
             break
-    # An apostrophe inside a quoted cell is no quote mark, but would tie with the real one.
+    # Remove apostrophes inside quoted cells, or the detector may take them for the quote character.
     return _QUOTED_CELL.sub(lambda cell: cell[0].replace("'", ""), "\n".join(lines))
 
 
@@ -167,22 +167,22 @@ def _has_text(rows: list[list[str]], column: int) -> bool:
 
 
 def _decimal_mark(rows: list[list[str]], sep: str) -> str | None:
-    proven, ambiguous = decimal_evidence(map(split_numeral, islice(chain.from_iterable(rows), 5_000)))
-    if not proven and ambiguous and sep == ";":
+    marks, ambiguous = decimal_evidence(map(split_numeral, islice(chain.from_iterable(rows), 5_000)))
+    if not marks and ambiguous and sep == ";":
         raise ambiguous_number("The file", ambiguous)
-    return proven.pop() if len(proven) == 1 else None
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _load(
     body: _Text, width: int, n_slots: int, as_text: set[int], decimal: str | None, options: ReadOptions
 ) -> pd.DataFrame:
     frame = _parse(body, width, n_slots, as_text, decimal, options)
-    # Among text, "NA" is a label, so a column that turns out to hold any is read again as written.
+    # In a text column "NA" is a label. Columns that turn out to hold text are parsed again, verbatim.
     numeric = [dtype.kind in "iuf" for dtype in frame.dtypes]
     if late := set(np.flatnonzero(np.logical_not(numeric)).tolist()) - as_text:
         frame = _parse(body, width, n_slots, as_text | late, decimal, options)
     last = frame[width - 1]
-    # The parser fills up short rows without a word.
+    # pandas silently pads short rows, so a gap in the last column may be one.
     if (last.isna() | last.eq("")).any() or frame.iloc[:, width:].notna().any(axis=None):
         _check_rows(body, width)
     return frame.iloc[:, :width] if frame.shape[1] > width else frame
@@ -204,7 +204,7 @@ def _parse(
             header=None,
             names=range(n_slots),
             decimal="," if decimal == "," and body.sep != "," else ".",
-            # A space in front hides a label such as "NA" from na_values.
+            # Prefix a space, removed below, so that a label such as "NA" does not match na_values.
             converters=dict.fromkeys(as_text, " ".__add__),
             keep_default_na=False,
             na_values=[*GAPS, *options.missing],

@@ -1,12 +1,13 @@
-"""Excel workbooks."""
+"""The reader of Excel workbooks."""
 
 import io
 import re
 import zipfile
+from string import ascii_uppercase, digits
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from fewer._core.cells import as_text
 from fewer._core.names import find_column, listed
@@ -31,7 +32,7 @@ def read_excel(content: bytes, options: ReadOptions) -> RawTable:
                 "The file is a zip archive but no .xlsx workbook. Unpack it, or save it as .xlsx."
             )
     with parser_errors("Excel"):
-        sheets = _open_sheets(content, everything=options.sheet is not None)
+        sheets = _open_sheets(content, with_hidden=options.sheet is not None)
     if sheets is None:
         raise ValueError("The workbook has a password. Save a copy without one.")
     names = list(sheets)
@@ -42,15 +43,16 @@ def read_excel(content: bytes, options: ReadOptions) -> RawTable:
     else:
         name = names[find_column(names, options.sheet, "--sheet", noun="sheet")]
     with parser_errors("Excel"):
-        rows = _rows(sheets[name])
-    table = _as_table(rows[max(0, (options.skip or 0) - sheets[name].start[0]) :], name, options)
+        rows = _rows(sheets[name], options.skip or 0)
+    table = _as_table(rows, name, options)
     if options.sheet is None and len(names) > 1:
         names.remove(name)
         table.notes.append(f"Read the largest sheet. --sheet picks another: {listed(names)}.")
     return table
 
 
-def _open_sheets(content: bytes, everything: bool) -> dict[str, Any] | None:
+def _open_sheets(content: bytes, with_hidden: bool) -> dict[str, CalamineSheet] | None:
+    """The sheets that have cells, or None if the workbook is encrypted."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     except PasswordError:
@@ -58,24 +60,28 @@ def _open_sheets(content: bytes, everything: bool) -> dict[str, Any] | None:
     sheets = {
         sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=True)
         for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and (everything or sheet.visible == SheetVisibleEnum.Visible)
+        if sheet.typ == SheetTypeEnum.WorkSheet and (with_hidden or sheet.visible == SheetVisibleEnum.Visible)
     }
     return {name: sheet for name, sheet in sheets.items() if sheet.height}
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
-    """A sheet's cells. One that is merged down a column gives its value to every row it covers."""
+def _rows(sheet: CalamineSheet, skip: int) -> list[list[Any]]:
+    """The cells below the first ``skip`` rows. A vertically merged cell fills every row that it covers."""
     rows = sheet.to_python(skip_empty_area=True)
-    top, left = sheet.start
+    top, left = sheet.start or (0, 0)
     for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    return rows
+    return rows[max(0, skip - top) :]
 
 
 def _check_expansion(archive: zipfile.ZipFile) -> None:
-    """The reader fills the whole rectangle around a sheet's cells, and copies shared text into each."""
+    """Refuse a small workbook that would take too much memory once loaded.
+
+    Calamine allocates the whole rectangle around a sheet's cells, and copies a shared string into every
+    cell that uses it.
+    """
     check_size(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes once unpacked")
     parts = [name for name in archive.namelist() if name.lower().endswith(".xml")]
     shared = b"".join(archive.read(name) for name in parts if "sharedstrings" in name.lower())
@@ -84,8 +90,8 @@ def _check_expansion(archive: zipfile.ZipFile) -> None:
     for name in parts:
         xml = archive.read(name)
         if places := b" ".join(_FILLED_CELL.findall(xml)).upper():
-            last_row = max(map(int, set(places.translate(None, bytes(range(65, 91))).split())))
-            last_column = max(map(_column_number, set(places.translate(None, b"0123456789").split())))
+            last_row = max(map(int, set(places.translate(None, ascii_uppercase.encode()).split())))
+            last_column = max(map(_column_number, set(places.translate(None, digits.encode()).split())))
             n_cells += last_row * last_column
         check_size(n_cells, MAX_SHEET_CELLS, "cells, counting the empty ones between")
         n_bytes += sum(lengths[int(use)] for use in _SHARED_USE.findall(xml))
@@ -101,8 +107,8 @@ def _as_table(rows: list[list[Any]], name: str, options: ReadOptions) -> RawTabl
     layout = find_layout([[as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], options)
     body = rows[layout.start :]
     texts = (cell for row in body[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-    proven, _ = decimal_evidence(map(split_numeral, texts))
+    marks, _ = decimal_evidence(map(split_numeral, texts))
     frame = pd.DataFrame(body, dtype=object)
     frame = frame.where(frame.to_numpy() != "").infer_objects()
-    decimal = options.decimal or (proven.pop() if len(proven) == 1 else None)
+    decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
     return table_of(frame, layout.header, f"Excel sheet {name!r}", notes=layout.notes, decimal=decimal)

@@ -1,7 +1,4 @@
-"""Where the table starts among the first rows of a text file or a sheet, and whether it has a header.
-
-Rows that are no part of the data: empty ones, repeats of the header, and a total at the end.
-"""
+"""Telling a table's data rows from the rest: titles, headers, units, empty rows and totals."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -20,6 +17,7 @@ Row = Sequence[str]
 
 HEAD_ROWS = 100
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}")
+_TOTAL = re.compile(r"\s*(grand total|totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計)\s*:?\s*", re.I)
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Layout:
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
-    """Lay out the first rows, whose cells are stripped text."""
+    """Find the header and the first data row among a file's first rows, whose cells are stripped text."""
     places = [place for place, row in enumerate(head) if any(row)]
     if not places:
         raise ValueError("The file is empty.")
@@ -73,7 +71,7 @@ def _filled(row: Row) -> int:
 
 
 def _first_table_row(rows: Sequence[Row], numeric: Sequence[int]) -> int:
-    """Pass over titles, export details and rows of group names, but never over a row of data."""
+    """Skip titles, export details and rows of group names, but never a row of data."""
     lower = rows[len(rows) // 2 :]
     width, filled = median_high(map(len, lower)), median_high(map(_filled, lower))
     full = [
@@ -125,14 +123,12 @@ def _plain_values(row: Row) -> list[float]:
 def _is_units(row: Row, numeric: Sequence[int]) -> bool:
     words, n_numbers = _words_and_numbers(row, numeric)
     others = set(range(len(row))).difference(numeric)
-    # With one column of numbers, a word beside filled cells is more likely a slip in a row of data.
+    # With one numeric column and the other cells filled, this is more likely a data row with a typo.
     return bool(words) and not n_numbers and (len(numeric) > 1 or not any(row[column] for column in others))
 
 
-_TOTAL = re.compile(r"\s*(grand total|totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計)\s*:?\s*", re.I)
-
-
 def data_rows(table: RawTable, as_text: Collection[int]) -> pd.DataFrame:
+    """Load the cells, without empty rows, repeated headers or a final total."""
     cells, notes = table.load(as_text), table.notes
     empty = np.ones(len(cells), dtype=bool)
     for position in range(cells.shape[1]):
@@ -154,7 +150,7 @@ def data_rows(table: RawTable, as_text: Collection[int]) -> pd.DataFrame:
 
 
 def _repeats_header(cells: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """Files that were joined end to end keep their headers."""
+    """Mark the rows that repeat the header, as in files that were concatenated."""
     same = np.full(len(cells), len(names) > 1)
     for position in reversed(range(len(names))):
         if not same.any():

@@ -1,15 +1,12 @@
-"""What a user may state about a file, in place of having it worked out.
-
-What a file holds, whatever its format, before any column is given a meaning.
-"""
+"""The interface of the format readers: the options that go in, and the raw table that comes out."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix
 
 from fewer._core.cells import CellReader
 from fewer._core.names import listed, numbered, unique_names
@@ -18,7 +15,7 @@ from fewer._io.errors import check_shape
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the command-line option of the same name."""
+    """What a user states about a file in place of detection. Each field is an option of the commands."""
 
     encoding: str | None = None
     sep: str | None = None
@@ -37,7 +34,7 @@ class ReadOptions:
 
 @dataclass(eq=False)
 class RawTable:
-    """Named columns, and a way to load their cells.
+    """A file's column names and a way to load its cells, before any column has a type or a role.
 
     Attributes
     ----------
@@ -45,13 +42,15 @@ class RawTable:
         Given the columns whose text must stay as written, returns a frame labelled by position.
         Its index counts the rows of data from 0.
     form : list of str
-        How the file was read, for people.
+        Phrases that tell the user how the file was read, such as "tab-separated".
     target : int or None
         The column that the format declares to be the target.
     decimal : str or None
         The decimal mark, if the file shows it.
     sparse : SparseCells or None
-        The cells of a format that leaves out zeros.
+        The cells, if the format is sparse.
+    open_ended : bool
+        Whether trailing columns of zeros may be absent, as in a libsvm file.
     """
 
     names: list[str]
@@ -64,7 +63,6 @@ class RawTable:
     sep: str = ","
     ends_mid_line: bool = False
     sparse: "SparseCells | None" = None
-    #: A libsvm file ends at its last column that is not all zeros, so later ones are not missing.
     open_ended: bool = False
 
     def name_columns(self, header: Sequence[str] | None, width: int) -> "RawTable":
@@ -87,21 +85,25 @@ class RawTable:
 
 @dataclass(frozen=True, eq=False)
 class SparseCells:
-    """A CSR matrix. The numbers in a column that has ``levels`` are positions among them."""
+    """The cells of a sparse format. A column that has ``levels`` holds category codes."""
 
-    matrix: Any
+    matrix: csr_matrix
     levels: dict[int, list[str]] = field(default_factory=dict)
 
     def frame(self, positions: Sequence[int]) -> pd.DataFrame:
         check_shape(self.matrix.shape[0], len(positions))
         frame = pd.DataFrame(self.matrix[:, list(positions)].toarray(), columns=list(positions))
         for position in self.levels.keys() & set(positions):
-            codes = np.nan_to_num(frame[position], nan=-1).astype(int)
-            frame[position] = pd.Categorical.from_codes(codes, self.levels[position])
+            frame[position] = from_codes(frame[position], self.levels[position])
         return frame
 
     def as_table(self, names: list[str], form: str, **details: Any) -> RawTable:
         return RawTable(names, lambda _: self.frame(range(len(names))), [form], sparse=self, **details)
+
+
+def from_codes(codes: pd.Series, levels: list[str]) -> pd.Categorical:
+    """The categories that these positions in ``levels`` stand for. A missing code stays missing."""
+    return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))
 
 
 def table_of(frame: pd.DataFrame, header: Sequence[str] | None, form: str, **details: Any) -> RawTable:
