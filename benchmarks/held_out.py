@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.common import load
 from fewer import FeatureSelector
-from fewer._core.models import fit_clone, resolve_estimator
+from fewer._core.models import fit_clone, resolve_model
 from fewer._core.preprocessing import TablePreprocessor
 
 # The defaults were fixed on these tables, with split seeds from 100 on. The figures use seeds from 0.
@@ -39,7 +39,7 @@ def judge(select, table, n_splits, model="knn", *, scaled=False):
         mask = select(train, y_train, seed)
         seconds = process_time() - started
         kept, test = (part.loc[:, mask] if hasattr(part, "loc") else part[:, mask] for part in (train, test))
-        fitted = fit_clone(resolve_estimator(model, "classification", seed), kept, y_train)
+        fitted = fit_clone(resolve_model(model, None, seed).estimator, kept, y_train)
         rows.append([100 * fitted.score(test, y_test), 100 * mask.mean(), mask.sum(), seconds])
     return pd.DataFrame(rows, columns=["accuracy", "share", "columns", "seconds"])
 

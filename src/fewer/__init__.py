@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fewer._assessment import assess, compare
     from fewer._fam_bso import FAMBSOClassifier
+    from fewer._io.read_table import read_table
     from fewer._io.saved.store import load, save
     from fewer._models.elm import ELM
     from fewer._models.fuzzy_artmap import FuzzyARTMAP
@@ -27,6 +28,7 @@ __all__ = [
     "assess",
     "compare",
     "load",
+    "read_table",
     "save",
 ]
 
@@ -43,6 +45,7 @@ _HOMES = {
     "assess": "fewer._assessment",
     "compare": "fewer._assessment",
     "load": "fewer._io.saved.store",
+    "read_table": "fewer._io.read_table",
     "save": "fewer._io.saved.store",
 }
 

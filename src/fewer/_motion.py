@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from fewer._core.cells import CellReader, as_seconds
 from fewer._core.names import listed
 
 STATISTICS = ("mean", "rms", "sd", "skewness", "kurtosis", "crest", "latitude", "shape", "impulse")
@@ -233,7 +234,7 @@ class MotionFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         breaks = {f"{name!r} changes": _changes(table[name]) for name in self.labels_}
         breaks["a value is missing"] = ~(complete[1:] & complete[:-1])
         if self.time_ is not None:
-            intervals = np.diff(_as_numbers(table[self.time_], dates=True))
+            intervals = np.diff(_as_times(table[self.time_]))
             usual = np.median(intervals[intervals > 0]) if (intervals > 0).any() else 0.0
             breaks[f"{self.time_!r} jumps"] = (intervals < 0) | (intervals > self.max_gap * usual)
         edges = np.flatnonzero(np.r_[True, np.any(list(breaks.values()), axis=0), True])
@@ -293,13 +294,17 @@ def _changes(cells: pd.Series) -> np.ndarray:
     return np.diff(_codes(cells)) != 0
 
 
-def _as_numbers(cells: pd.Series, dates: bool = False) -> np.ndarray:
+def _as_numbers(cells: pd.Series) -> np.ndarray:
     try:
-        if dates and not pd.api.types.is_numeric_dtype(cells):
-            if cells.dtype.kind != "m":
-                cells = pd.to_datetime(cells, format="mixed", utc=True) - pd.Timestamp(0, tz="UTC")
-            cells = cells.dt.total_seconds()
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        kind = "numbers or times" if dates else "numbers"
-        raise ValueError(f"Column {cells.name!r} must hold {kind}: {error}") from error
+        raise ValueError(f"Column {cells.name!r} must hold numbers: {error}") from error
+
+
+def _as_times(cells: pd.Series) -> np.ndarray:
+    """Only the steps between samples matter, so either order of day and month will do where both fit."""
+    for order in (None, "day-first"):
+        column, values = CellReader(date_order=order, strict=False).infer(cells, str(cells.name))
+        if column.kind != "labels":
+            return as_seconds(values) if column.kind == "date" else values.to_numpy()
+    raise ValueError(f"Column {cells.name!r} must hold numbers or times, not {cells.dropna().iloc[0]!r}.")

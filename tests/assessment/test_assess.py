@@ -41,7 +41,7 @@ def test_equals_nested_cross_validation_by_hand(table, quick):
 def test_the_usual_figures_equal_scikit_learns(table, quick):
     X, y = table
     labels = np.where((y == 1) & (np.arange(120) < 50), "ill", "well")
-    result = assess(quick(), X, labels, cv=FOLDS, random_state=0)
+    result = assess(quick(scoring="balanced_accuracy"), X, labels, cv=FOLDS, random_state=0)
     assert (result.metric, result.positive_class) == ("balanced_accuracy", "ill")
     for name, column in (("selected", "predicted"), ("all columns", "baseline")):
         pair = result.predictions["actual"], result.predictions[column]
@@ -227,4 +227,4 @@ def test_bad_input_names_its_cause(table, quick):
         with pytest.raises(ValueError, match=message):
             assess(selector, X, y, **settings)
     with pytest.raises(ValueError, match='task="regression"'):
-        assess(quick(), X, X[:, 0])
+        assess(quick("lda"), X, X[:, 0])

@@ -72,7 +72,9 @@ def test_each_score_is_called_by_the_metric_that_gave_it(run, table):
     text = run("select", table, "--scoring", "roc_auc").stdout
     assert "Its own ROC AUC" in text
     assert "Held-out ROC AUC" in text
-    assert "Held-out balanced accuracy" in run("select", table.assign(target=table["age"] > 1)).stdout
+    text = run("select", table.assign(target=table["age"] > 1), "--search", "auto").stdout
+    assert "Its own balanced accuracy" in text
+    assert "Held-out balanced accuracy" in text
 
 
 def test_groups_and_time_reach_the_assessment(run, table, tmp_path):

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 from fewer import FAMBSOClassifier, FeatureSelector, FuzzyARTMAP, load, save
-from fewer._core.models import ESTIMATOR_NAMES
+from fewer._core.models import RECIPES
 from fewer._io.saved import export
 
 VERSION_1 = Path(__file__).parent / "version_1"
@@ -45,7 +45,7 @@ def reloaded(tmp_path):
 
 
 @pytest.mark.parametrize("labels", [[3, 7], ["a", "b", "c", "d"]])
-@pytest.mark.parametrize("name", ESTIMATOR_NAMES)
+@pytest.mark.parametrize("name", RECIPES)
 def test_every_named_classifier_predicts_as_it_did(reloaded, name, labels):
     (X, y), (new, _) = make_table(0), make_table(1)
     selector = fit_on_three(name, X, np.array(labels)[pd.qcut(y, len(labels), labels=False)])

@@ -181,7 +181,7 @@ class TestRerun:
 
     def test_what_cannot_be_written_is_asked_for(self, table):
         X, y = table
-        own = {"scoring": lambda model, X, y: model.score(X, y), "outer_cv": KFold(2)}
+        own = {"scoring": lambda model, X, y: model.score(X, y), "outer_cv": list(KFold(2).split(X))}
         selector = FeatureSelector(search="sfs", scoring=own["scoring"], max_evals=2, cv=2, random_state=0)
         report = Report(selector, X, y, assessment=assess(selector, X, y, cv=own["outer_cv"]))
         assert "As in the first run: X, y, scoring, outer_cv" in report.html

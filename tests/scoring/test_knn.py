@@ -45,7 +45,7 @@ def assert_agrees(estimator, X, y, masks=None, *, rtol=1e-5, **settings):
     masks = some_masks(X.shape[1]) if masks is None else masks
     scorer = SubsetScorer(estimator, X, y, **settings)
     assert scorer.engine == "knn", scorer.engine_note
-    scorer._general = None
+    scorer._clones = None
     parts = [X.loc[:, mask] if isinstance(X, pd.DataFrame) else X[:, mask] for mask in masks]
     scoring = settings.get("scoring")
     expected = [

@@ -8,7 +8,8 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fewer import SubsetScorer
-from fewer._core.formulas import find_metric
+from fewer._core.metrics import metric_named
+from fewer._core.target import Target
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 
@@ -18,8 +19,8 @@ WEIGHTS = np.random.default_rng(0).integers(0, 4, 90) * 0.7
 
 
 def names_for(model, n_classes):
-    classes = np.arange(n_classes) if n_classes else None
-    return [name for name in get_scorer_names() if find_metric(name, model, classes)]
+    target = Target(np.arange(n_classes or 9), None, "classification" if n_classes else "regression")
+    return [name for name in get_scorer_names() if metric_named(name).formula(target, model)]
 
 
 def table(n_classes):
@@ -56,7 +57,7 @@ def test_every_metric_equals_scikit_learns_on_the_fast_path(n_classes, weights, 
         if name == "neg_brier_score" and n_classes > 2 and sklearn.__version__.startswith("1.6."):
             continue  # nor, in that version, a form for several classes
         scorer = SubsetScorer(model, X, y, cv=FOLDS, scoring=name, sample_weight=weights)
-        monkeypatch.setattr(scorer, "_general", None)
+        monkeypatch.setattr(scorer, "_clones", None)
         expected = by_scikit_learn(model, X, y, name, weights)
         np.testing.assert_allclose(scorer.fold_scores(MASKS), expected, rtol=1e-12, atol=1e-14, err_msg=name)
 

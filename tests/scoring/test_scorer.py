@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from fewer import SubsetScorer
 from fewer._core.splits import CompactFolds
 from fewer._scoring import engine_backend as fast_path
-from fewer._scoring.clone_backend import GeneralPath
+from fewer._scoring.clone_backend import CloneBackend
 from fewer._scoring.engines.knn import NeighboursEngine
 
 X, Y = make_classification(80, 6, n_informative=4, n_redundant=0, random_state=0)
@@ -178,7 +178,7 @@ def test_the_back_end_is_the_users_and_cores_are_not_oversubscribed(seen):
 
 @pytest.mark.parametrize("scoring", [None, "f1", "top_k_accuracy", "neg_brier_score"])
 def test_a_bounded_metric_needs_no_dummy(scoring, monkeypatch):
-    monkeypatch.setattr(GeneralPath, "fold_scores", None)
+    monkeypatch.setattr(CloneBackend, "fold_scores", None)
     assert SubsetScorer("knn", X, Y, scoring=scoring).bounded(np.array([0.7])) == [0.7]
 
 

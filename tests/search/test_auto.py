@@ -6,7 +6,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.planted import friedman, shifted, xor
 from fewer import FeatureSelector
-from fewer._core.splits import as_columns, sample_rows
+from fewer._core.splits import sample_rows
+from fewer._core.target import as_columns
 from fewer.search._auto.neighbourhood import Neighbourhood, Sample
 from fewer.search._auto.pool import screen
 

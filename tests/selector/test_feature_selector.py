@@ -21,7 +21,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewer import FeatureSelector
-from fewer._core.models import ESTIMATOR_NAMES
+from fewer._core.models import RECIPES
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("name", ESTIMATOR_NAMES)
+@pytest.mark.parametrize("name", RECIPES)
 def test_named_estimators_take_text_and_missing_cells(table, name):
     X, y = table
     X = X.assign(a=np.where(X.a + X.b > 0.1, "up", "down"), b=X.b.mask(X.c > 1))[["a", "b"]]

@@ -53,7 +53,7 @@ def test_codes_that_repeat_or_are_declared_stay_levels():
 def test_dates_and_numbers_are_not_taken_for_each_other():
     for fitted, given in [(SIGNAL, DAYS), (DAYS, SIGNAL)]:
         selector = FeatureSelector().fit(fitted.to_frame("when"), Y)
-        with pytest.raises(ValueError, match="'when' held"):
+        with pytest.raises(ValueError, match="'when' should hold"):
             selector.predict(given.to_frame("when"))
 
 

@@ -11,12 +11,12 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 
 from fewer._assessment.inference import TAIL, Difference, Estimate, holm, paired
-from fewer._assessment.nested import plan, run_trials
+from fewer._assessment.nested import run_trials
 from fewer._assessment.procedure import as_procedure, searchers_of, without_selection
 from fewer._assessment.result import Assessment, as_data
-from fewer._assessment.splits import Splits
+from fewer._assessment.study import plan_study
 from fewer._assessment.summary import summarise
-from fewer._core.metrics import CUSTOM, range_of
+from fewer._core.fold_plan import FoldPlan
 from fewer._core.seeds import RandomState
 from fewer._selector import FeatureSelector
 from fewer.search import Method
@@ -48,20 +48,36 @@ class Comparison:
     assessments: dict[str, Assessment]
     max_evals: int
     _estimates: dict[str, Estimate]
-    _splits: Splits
 
     def paired(self, first: str, second: str) -> Difference:
-        """The difference between any two rows of the table, with its interval and unadjusted p-value."""
+        """Set any two rows of the table against each other.
+
+        Parameters
+        ----------
+        first, second : str
+            Names in the table's index.
+
+        Returns
+        -------
+        Difference
+            The ``value`` of the first minus the second, its ``interval`` and its unadjusted ``p_value``.
+        """
         for name in (first, second):
             if name not in self._estimates:
                 raise ValueError(f"No method is named {name!r}. Choose from {list(self._estimates)}.")
         pair = self._estimates[first], self._estimates[second]
-        scoring = self.assessments[RANDOM_SEARCH].metric
-        worst, best = range_of(None if scoring == CUSTOM else scoring, np.array([e.value for e in pair]))
-        return paired(*pair, self._splits, best - worst)
+        any_result = self.assessments[RANDOM_SEARCH]
+        worst, best = any_result.wording.limits(np.array([each.value for each in pair]))
+        return paired(*pair, any_result.plan, best - worst)
 
     def readable(self) -> pd.DataFrame:
-        """The table as text."""
+        """Give the table as text.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method.
+        """
         say = self.assessments[RANDOM_SEARCH].wording
 
         def versus(difference: float, p_value: float) -> str:
@@ -71,20 +87,26 @@ class Comparison:
 
         rows = [
             {
-                say.title: say.value(row.score),
-                "95% interval": f"{say.value(row.low)} to {say.value(row.high)}",
-                "columns": f"{row.n_features:,.1f}".removesuffix(".0"),
-                "stability": "" if np.isnan(row.stability) else f"{row.stability:z.2f}",
-                "subsets": "" if np.isnan(row.n_evals) else f"{row.n_evals:,.0f}",
-                "vs all": versus(row.vs_all, row.p_vs_all),
-                "vs random": versus(row.vs_random, row.p_vs_random),
+                say.title: say.value(row["score"]),
+                "95% interval": f"{say.value(row['low'])} to {say.value(row['high'])}",
+                "columns": f"{row['n_features']:,.1f}".removesuffix(".0"),
+                "stability": "" if np.isnan(row["stability"]) else f"{row['stability']:z.2f}",
+                "subsets": "" if np.isnan(row["n_evals"]) else f"{row['n_evals']:,.0f}",
+                "vs all": versus(row["vs_all"], row["p_vs_all"]),
+                "vs random": versus(row["vs_random"], row["p_vs_random"]),
             }
-            for row in self.table.itertuples()
+            for row in self.table.to_dict("records")
         ]
         return pd.DataFrame(rows, index=self.table.index.tolist())
 
     def sentences(self) -> dict[str, str]:
-        """The answer in plain words, by topic: verdict, budget and method. They hold the methods' names."""
+        """Give the answer in plain words.
+
+        Returns
+        -------
+        dict
+            A sentence on each of verdict, budget and method. They hold the methods' names.
+        """
         methods = self.table.loc[[name for name in self.assessments if name != RANDOM_SEARCH]]
         if (holm(np.array([each.chance_p_value for each in self.assessments.values()])) > TAIL).all():
             verdicts = ["Nothing was found: on held-out rows no method can be told from chance."]
@@ -100,7 +122,13 @@ class Comparison:
         return {"verdict": " ".join(filter(None, verdicts)), "budget": budget, "method": method}
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as strict JSON data."""
+        """Give the figures as strict JSON data.
+
+        Returns
+        -------
+        dict
+            With None for NaN.
+        """
         return as_data(
             {
                 "metric": self.assessments[RANDOM_SEARCH].metric,
@@ -144,12 +172,34 @@ def compare(
     methods : dict or list of str
         By name, anything that :func:`assess` takes, or a search for a default ``FeatureSelector``.
         Random search takes the first method's model and limits.
-    max_evals : int, optional
+    X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+        The table.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The target.
+    groups : array-like of shape (n_samples,), default=None
+        No group is split, in the outer folds or in a search's own.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Reaches the metric, and the selectors and models that take weights.
+    cv : int, splitter or iterable of (train, test), default=None
+        The outer folds, as in :func:`assess`.
+    scoring : str or callable, default=None
+        By default the first method's metric. If that method names none, the others that name none
+        search by its default too.
+    max_evals : int, default=None
         The subsets that each search may score in each fold. By default the smallest ``max_evals``
         among the methods, or 2,000. It cuts a search short and never lengthens one, apart from
         random search, which uses it up. scikit-learn's own selectors cannot be held to it.
-    X, y, groups, sample_weight, cv, scoring, n_jobs, random_state, verbose
-        As in :func:`assess`. Defaults that come from a selector come from the first.
+    n_jobs : int, default=None
+        Folds to work on at once. It never changes the result.
+    random_state : int, generator or None, default=None
+        Seeds the folds and every step that has no seed. By default the first method's seed.
+    verbose : int, default=0
+        Above 0, show a progress bar on standard error.
+
+    Returns
+    -------
+    Comparison
+        The held-out figures. Printing it gives the table.
 
     Examples
     --------
@@ -158,7 +208,7 @@ def compare(
     >>> result.table.index.tolist()
     ['sfs', 'random search', 'all columns']
     """
-    procedures = _named_procedures(methods, groups)
+    procedures = _named_procedures(methods, y, groups)
     procedures[RANDOM_SEARCH] = _at_random(next(iter(procedures.values())))
     searchers = [step for procedure in procedures.values() for step in searchers_of(procedure)]
     if max_evals is None:
@@ -166,26 +216,29 @@ def compare(
     check_scalar(max_evals, "max_evals", Integral, min_val=1)
     for step in searchers:
         step.max_evals = max_evals
-    listed = list(procedures.values())
-    study = plan(listed, X, y, groups, sample_weight, cv, scoring, random_state)
-
+    study, subjects = plan_study(
+        list(procedures.values()), X, y, groups, sample_weight, cv, scoring, random_state
+    )
     assessments, estimates, baselines = {}, {}, {}
-    for name, trials in zip(procedures, run_trials(listed, study, n_jobs, verbose), strict=True):
-        assessments[name], estimates[name], baselines[name] = summarise(procedures[name], study, trials)
-    table = _method_rows(assessments, estimates, study.splits)
+    for name, subject, trials in zip(
+        procedures, subjects, run_trials(subjects, study, n_jobs, verbose), strict=True
+    ):
+        assessments[name], estimates[name], baselines[name] = summarise(subject, study, trials)
+
+    table = _method_rows(assessments, estimates, study.plan)
     # Methods with different models are each set against their own on all columns.
     shown: list[Estimate] = []
     for name, baseline in baselines.items():
         if not any(np.array_equal(baseline.fold_scores, each.fold_scores, equal_nan=True) for each in shown):
             label, result = f"{ALL_COLUMNS} ({name})" if shown else ALL_COLUMNS, assessments[name]
-            figures = result.baseline, *result.baseline_interval, len(result.frequencies), 0
+            figures = result.baseline, *result.baseline_interval, result.n_candidates, 0
             table.loc[label, ["score", "low", "high", "n_features", "cut_short"]] = figures
             estimates[label] = baseline
             shown.append(baseline)
-    return Comparison(table.astype({"cut_short": int}), assessments, max_evals, estimates, study.splits)
+    return Comparison(table.astype({"cut_short": int}), assessments, max_evals, estimates)
 
 
-def _named_procedures(methods: Any, groups: Any) -> dict[str, Any]:
+def _named_procedures(methods: Any, y: Any, groups: Any) -> dict[str, Any]:
     if isinstance(methods, list | tuple) and all(isinstance(name, str) for name in methods):
         methods = {name: name for name in methods}
     if not isinstance(methods, Mapping) or not methods:
@@ -195,7 +248,7 @@ def _named_procedures(methods: Any, groups: Any) -> dict[str, Any]:
         if name == RANDOM_SEARCH or str(name).startswith(ALL_COLUMNS):
             raise ValueError(f"The name {name!r} is taken by a row that every comparison has.")
         procedure = as_procedure(
-            FeatureSelector(search=method) if isinstance(method, str | Method) else method, groups
+            FeatureSelector(search=method) if isinstance(method, str | Method) else method, y, groups
         )
         for step in searchers_of(procedure):
             resolve_search(step.search)  # a mistyped name should not wait for the other methods
@@ -213,11 +266,11 @@ def _at_random(procedure: Any) -> Any:
 
 
 def _method_rows(
-    assessments: dict[str, Assessment], estimates: dict[str, Estimate], splits: Splits
+    assessments: dict[str, Assessment], estimates: dict[str, Estimate], plan: FoldPlan
 ) -> pd.DataFrame:
     rows = {}
     for name, result in assessments.items():
-        lead = paired(estimates[name], estimates[RANDOM_SEARCH], splits)
+        lead = paired(estimates[name], estimates[RANDOM_SEARCH], plan)
         rows[name] = {
             "score": result.score,
             "low": result.interval[0],

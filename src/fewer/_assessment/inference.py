@@ -1,24 +1,27 @@
-"""A held-out score, and how much it would move on other rows.
-
-Intervals and tests that allow for folds sharing their training rows.
-"""
+"""A held-out score, with intervals and tests that allow for folds sharing their training rows."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
-from fewer._assessment.splits import Splits
-from fewer._assessment.trial import Answers, Study
-from fewer._core.formulas import Metric
-from fewer._core.metrics import range_of
+from fewer._assessment.study import Study
+from fewer._assessment.trial import Answers
+from fewer._core.fold_plan import FoldPlan
+from fewer._core.formulas import Formula
 from fewer._core.target import FoldTargets
 
 MIN_DRAWS, MAX_DRAWS = 200, 2_000
 _CELLS_AT_ONCE = 1_000_000
+#: The chance of a false finding on one side, to match a 95% interval.
+TAIL = 0.025
+_NORMAL_QUANTILE = 1.96
+# In cross-validation each of two rows helps to predict the other, which ties their errors together.
+# For an unstable model that doubles the variance that independent rows would give.
+_CV_VARIANCE_FACTOR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +48,9 @@ class Estimate:
 
 
 def estimate(study: Study, answers: list[Answers]) -> Estimate:
-    if study.metric is None:
+    if study.formula is None:
         return _from_scores(np.array([each.responses for each in answers]))
-    return from_responses(study, study.metric, np.concatenate([each.responses for each in answers]))
+    return from_responses(study, study.formula, np.concatenate([each.responses for each in answers]))
 
 
 def _from_scores(scores: np.ndarray) -> Estimate:
@@ -58,41 +61,39 @@ def _from_scores(scores: np.ndarray) -> Estimate:
     return Estimate(value, scores[:, 0], np.empty(0), deviations, value)
 
 
-def from_responses(study: Study, metric: Metric, responses: np.ndarray) -> Estimate:
-    splits, target = study.splits, study.target
-    by_fold = target.truth([test for _, test in splits.folds])
-    fold_scores = metric(by_fold, responses[None])[0]
+def from_responses(study: Study, formula: Formula, responses: np.ndarray) -> Estimate:
+    plan, target = study.plan, study.target
+    by_fold = target.of_folds([test for _, test in plan.folds])
+    fold_scores = formula(by_fold, responses[None])[0]
     # Pooled rows give an unbiased score however small the folds are. But two models' confidences
     # need not be on one scale, so rankings are scored fold by fold where that can be done.
-    parts = splits.fold_of if is_ranking(study.scoring, metric) and np.isfinite(fold_scores).all() else None
-    weights = np.ones(len(responses)) if by_fold.weights is None else by_fold.weights
-    entries = _Entries(
-        by_fold.y, weights, responses, np.zeros_like(splits.fold_of) if parts is None else parts
+    parts = (
+        plan.fold_of
+        if study.metric.is_ranking and formula is study.formula and np.isfinite(fold_scores).all()
+        else None
     )
-    value = float(entries.scores(metric, target.n_classes, np.ones((1, len(responses))))[0])
+    weights = np.ones(len(responses)) if by_fold.weights is None else by_fold.weights
+    entries = _Entries(by_fold.y, weights, responses, np.zeros_like(plan.fold_of) if parts is None else parts)
+    value = float(entries.scores(formula, target.n_classes, np.ones((1, len(responses))))[0])
 
-    rng = np.random.default_rng(study.seed)
-    fold_draws = _reweighted(entries, metric, target.n_classes, splits.fold_of, rng)
-    units, shapes, grain = splits.unit_of, np.ones(splits.unit_of.max() + 1), 0.0
-    if target.n_classes and np.isfinite(range_of(study.scoring, fold_scores)).all():
-        entries, units, shapes = _with_doubt(entries, units, metric, target.n_classes)
-        lucky = np.tile(shapes[units], (2, 1))
+    rng = np.random.default_rng(plan.seed)
+    fold_draws = _reweighted(entries, formula, target.n_classes, plan.fold_of, rng)
+    units, shapes, grain = plan.unit_of, np.ones(plan.unit_of.max() + 1), 0.0
+    if target.n_classes and np.isfinite(study.metric.limits(fold_scores)).all():
+        entries, units, shapes = _with_pseudo_answers(entries, units, formula, target.n_classes)
+        extremes = np.tile(shapes[units], (2, 1))
         right, wrong = np.split(np.arange(len(responses), len(units)), 2)
-        lucky[0, wrong] = lucky[1, right] = 0
-        grain = float(np.ptp(entries.scores(metric, target.n_classes, lucky)))
-    unit_draws = _reweighted(entries, metric, target.n_classes, units, rng, shapes)
+        extremes[0, wrong] = extremes[1, right] = 0
+        grain = float(np.ptp(entries.scores(formula, target.n_classes, extremes)))
+    unit_draws = _reweighted(entries, formula, target.n_classes, units, rng, shapes)
     return Estimate(
         value,
         fold_scores,
-        _deviations(unit_draws, splits.unit_of.max() + 1),
-        _deviations(fold_draws, len(splits.folds)),
+        _deviations(unit_draws, plan.unit_of.max() + 1),
+        _deviations(fold_draws, len(plan.folds)),
         float(unit_draws.mean()) if len(unit_draws) else value,
         grain,
     )
-
-
-def is_ranking(scoring: Any, metric: Metric) -> bool:
-    return metric.response != "predict" and scoring.startswith(("roc_auc", "average_precision"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,19 +105,19 @@ class _Entries:
     responses: np.ndarray
     part_of: np.ndarray
 
-    def scores(self, metric: Metric, n_classes: int, factors: np.ndarray) -> np.ndarray:
+    def scores(self, formula: Formula, n_classes: int, factors: np.ndarray) -> np.ndarray:
         """A score for each row of ``factors``, which multiply the weights."""
         count, size = factors.shape
         parts = [np.flatnonzero(self.part_of == part) for part in range(self.part_of.max() + 1)]
         tests = [part + start for start in range(0, count * size, size) for part in parts]
-        truth = FoldTargets(np.tile(self.y, count), (factors * self.weights).ravel(), tests, n_classes)
+        actual = FoldTargets(np.tile(self.y, count), (factors * self.weights).ravel(), tests, n_classes)
         responses = self.responses[np.tile(np.concatenate(parts), count)]
-        return metric(truth, responses[None]).reshape(count, -1).mean(axis=1)
+        return formula(actual, responses[None]).reshape(count, -1).mean(axis=1)
 
 
 def _reweighted(
     entries: _Entries,
-    metric: Metric,
+    formula: Formula,
     n_classes: int,
     unit_of: np.ndarray,
     rng: np.random.Generator,
@@ -126,7 +127,7 @@ def _reweighted(
     if not unit_of.any():
         return np.empty(0)
     draws = (rng.gamma(shapes, size=(count, unit_of.max() + 1)) for count in batches(entries.responses.size))
-    return np.concatenate([entries.scores(metric, n_classes, factors[:, unit_of]) for factors in draws])
+    return np.concatenate([entries.scores(formula, n_classes, factors[:, unit_of]) for factors in draws])
 
 
 def batches(cells: int) -> Iterator[int]:
@@ -142,8 +143,8 @@ def _deviations(draws: np.ndarray, n_units: int) -> np.ndarray:
     return (draws - draws.mean()) * np.sqrt((n_units + 1) / (n_units - 1))
 
 
-def _with_doubt(
-    entries: _Entries, unit_of: np.ndarray, metric: Metric, n_classes: int
+def _with_pseudo_answers(
+    entries: _Entries, unit_of: np.ndarray, formula: Formula, n_classes: int
 ) -> tuple[_Entries, np.ndarray, np.ndarray]:
     """Add one right and one wrong answer, shared among the classes, and give each unit's mean weight.
 
@@ -151,9 +152,9 @@ def _with_doubt(
     """
     present = np.unique(entries.y)
     y, said = np.tile(present, 2), np.concatenate([present, (present + 1) % n_classes])
-    if metric.response == "predict_proba":
+    if formula.response == "predict_proba":
         said = np.eye(n_classes)[said]
-    elif metric.response == "decision_function":
+    elif formula.response == "decision_function":
         said = np.where(said == 1, entries.responses.max(), entries.responses.min())
     n_units = unit_of.max() + 1
     # Where a unit has one class throughout, its rows tend to be right or wrong together.
@@ -170,14 +171,6 @@ def _with_doubt(
     return extended, np.concatenate([unit_of, n_units + np.arange(len(y))]), shapes
 
 
-#: The chance of a false finding on one side, to match a 95% interval.
-TAIL = 0.025
-_NORMAL_REACH = 1.96
-# In cross-validation each of two rows helps to predict the other, which ties their errors together.
-# For an unstable model that doubles the variance that independent rows would give.
-_MUTUAL = 2.0
-
-
 class Difference(NamedTuple):
     """One held-out score minus another on the same rows, with a two-sided test of no difference."""
 
@@ -186,45 +179,45 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def _error(estimate: Estimate, splits: Splits) -> tuple[float, int]:
+def _error(estimate: Estimate, plan: FoldPlan) -> tuple[float, int]:
     """The standard error and its degrees of freedom."""
     if not len(estimate.by_unit):
         if len(estimate.by_fold) < 2:
             return math.nan, 1
-        return math.sqrt(splits.overlap * np.mean(estimate.by_fold**2)), len(estimate.by_fold) - 1
+        return math.sqrt(plan.overlap * np.mean(estimate.by_fold**2)), len(estimate.by_fold) - 1
     variance = np.mean(estimate.by_unit**2)
     if len(estimate.by_fold):
         # Folds that differ by more than their rows explain have learned models of different worth.
-        variance = _MUTUAL * variance + max(0, np.mean(estimate.by_fold**2) - variance)
-    return math.sqrt(variance), int(splits.unit_of.max())
+        variance = _CV_VARIANCE_FACTOR * variance + max(0, np.mean(estimate.by_fold**2) - variance)
+    return math.sqrt(variance), int(plan.unit_of.max())
 
 
-def interval(estimate: Estimate, splits: Splits, worst: float, best: float) -> tuple[float, float]:
+def interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> tuple[float, float]:
     """A 95% interval that keeps within the metric's range."""
-    error, freedom = _error(estimate, splits)
-    reach, score = float(stdtrit(freedom, 1 - TAIL)), estimate.value
+    error, dof = _error(estimate, plan)
+    quantile, score = float(stdtrit(dof, 1 - TAIL)), estimate.value
     if math.isnan(error + score):
         return math.nan, math.nan
     if math.isfinite(span := best - worst):
         if len(estimate.by_unit) and error > 0:
             # Cornish and Fisher's allowance for skew: an interval reaches further away from a limit.
             skew = np.mean(estimate.by_unit**3) / np.mean(estimate.by_unit**2) ** 1.5
-            middle = estimate.centre + error * float(np.clip(skew, -2, 2)) * (_NORMAL_REACH**2 - 1) / 6
-            low, high = middle - reach * error, middle + reach * error
+            middle = estimate.centre + error * float(np.clip(skew, -2, 2)) * (_NORMAL_QUANTILE**2 - 1) / 6
+            low, high = middle - quantile * error, middle + quantile * error
         else:
             share = min(1, max(0, (score - worst) / span))
             # As many coin tosses as would vary this much; or, if nothing varied, one for each unit.
             if error > 1e-12 and 0 < share < 1:
-                pull = (reach * error / span) ** 2 / (share * (1 - share))
+                pull = (quantile * error / span) ** 2 / (share * (1 - share))
             else:
-                pull = _MUTUAL * _NORMAL_REACH**2 / (splits.unit_of.max() + 1)
+                pull = _CV_VARIANCE_FACTOR * _NORMAL_QUANTILE**2 / (plan.unit_of.max() + 1)
             low, high = (worst + span * end for end in _wilson(share, pull))
         return float(max(worst, min(score, low))), float(min(best, max(score, high)))
     if math.isfinite(best) and score < best:
         # A loss is skewed like a variance, and nearer to normal as a logarithm.
-        factor = math.exp(min(reach * error / (best - score), 50))
+        factor = math.exp(min(quantile * error / (best - score), 50))
         return best - (best - score) * factor, best - (best - score) / factor
-    return max(worst, score - reach * error), min(best, score + reach * error)
+    return max(worst, score - quantile * error), min(best, score + quantile * error)
 
 
 def _wilson(share: float, pull: float) -> tuple[float, float]:
@@ -233,43 +226,43 @@ def _wilson(share: float, pull: float) -> tuple[float, float]:
     return (middle - half) / (1 + pull), (middle + half) / (1 + pull)
 
 
-def paired(first: Estimate, second: Estimate, splits: Splits, span: float = math.inf) -> Difference:
+def paired(first: Estimate, second: Estimate, plan: FoldPlan, span: float = math.inf) -> Difference:
     """``span`` is the width of the metric's range, which no difference can exceed."""
     difference = first - second
-    error, freedom = _error(difference, splits)
+    error, dof = _error(difference, plan)
     # Two models that agreed on every row here may still differ on the next.
     error = math.hypot(error, difference.grain)
-    value, margin = difference.value, float(stdtrit(freedom, 1 - TAIL)) * error
+    value, margin = difference.value, float(stdtrit(dof, 1 - TAIL)) * error
     ratio = abs(value) / error if error else math.inf if value else 0.0
     low, high = np.clip([value - margin, value + margin], -span, span).tolist()
-    return Difference(value, (low, high), float(2 * stdtr(freedom, -ratio)))
+    return Difference(value, (low, high), float(2 * stdtr(dof, -ratio)))
 
 
-def against_chance(study: Study, metric: Metric, responses: np.ndarray) -> float:
+def against_chance(study: Study, formula: Formula, responses: np.ndarray) -> float:
     """The p-value of "these answers have nothing to do with the rows that they were given for".
 
     The same answers, dealt out at random, show what chance is for these class sizes and this model's habits.
     """
-    splits, rng = study.splits, np.random.default_rng(study.seed)
-    truth = study.target.truth([splits.rows])
+    plan, rng = study.plan, np.random.default_rng(study.plan.seed)
+    actual = study.target.of_folds([plan.rows])
     # A drifting target would make even blind answers follow it from one period to the next.
-    blocks = splits.fold_of if splits.time_ordered else 0
+    blocks = plan.fold_of if plan.time_ordered else 0
     orders = (
         np.argsort(blocks + rng.random((count, len(responses))), axis=1) for count in batches(responses.size)
     )
-    shuffled = np.concatenate([metric(truth, responses[order])[:, 0] for order in orders])
-    lead = metric(truth, responses[None])[0, 0] - shuffled.mean()
+    shuffled = np.concatenate([formula(actual, responses[order])[:, 0] for order in orders])
+    lead = formula(actual, responses[None])[0, 0] - shuffled.mean()
     if not lead > 1e-12 * abs(shuffled.mean()):
         return 1.0
-    discounted = lead / math.sqrt(_MUTUAL if len(splits.folds) > 1 else 1)
+    discounted = lead / math.sqrt(_CV_VARIANCE_FACTOR if len(plan.folds) > 1 else 1)
     as_good = np.sum(shuffled - shuffled.mean() >= discounted * (1 - 1e-9))
     p_value = (1 + as_good) / (1 + len(shuffled))
     if not as_good and shuffled.std():
         p_value = min(p_value, ndtr(-discounted / shuffled.std()))  # beyond what so few shuffles can count
-    if splits.unit_of.max() + 1 < len(responses):
+    if plan.unit_of.max() + 1 < len(responses):
         # Rows of one unit are not separate evidence, as shuffling takes them to be.
-        error, freedom = _error(from_responses(study, metric, responses), splits)
-        p_value = max(p_value, stdtr(freedom, -lead / error) if error else 0)
+        error, dof = _error(from_responses(study, formula, responses), plan)
+        p_value = max(p_value, stdtr(dof, -lead / error) if error else 0)
     return float(p_value)
 
 

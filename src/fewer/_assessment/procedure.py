@@ -6,19 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from fewer._core.models import final_step, resolve_estimator, resolve_task
+from fewer._core.metrics import as_metric
+from fewer._core.models import final_step, own_task, resolve_model, traits_of
 from fewer._core.seeds import as_seed
 from fewer._core.target import Task
 from fewer._fam_bso import FAMBSOClassifier
-from fewer._scoring.engines import engine_for
-from fewer._scoring.engines.base import EngineUnsupported
 from fewer._selector import FeatureSelector
-
-#: The steps that search under a budget and answer Ctrl-C with their best so far.
-SEARCHERS = (FeatureSelector, FAMBSOClassifier)
+from fewer._selector.searcher import Searcher
 
 
 def steps_of(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
@@ -31,7 +28,7 @@ def steps_of(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
 
 
 def searchers_of(estimator: Any) -> list[Any]:
-    return [step for _, step in steps_of(estimator) if isinstance(step, SEARCHERS)]
+    return [step for _, step in steps_of(estimator) if isinstance(step, Searcher)]
 
 
 def selects(step: Any) -> bool:
@@ -46,7 +43,7 @@ def check_groups_given(selector: Any, groups: Any) -> None:
         )
 
 
-def as_procedure(selector: Any, groups: Any) -> Any:
+def as_procedure(selector: Any, y: Any, groups: Any) -> Any:
     """An unfitted copy that predicts. A selector that only transforms is followed by its own model."""
     if isinstance(selector, type) or not hasattr(selector, "fit"):
         given = "a table" if hasattr(selector, "shape") else repr(selector)
@@ -62,8 +59,12 @@ def as_procedure(selector: Any, groups: Any) -> Any:
             )
     procedure = clone(selector)
     last = final_step(procedure)[1]
-    if isinstance(last, FeatureSelector):
-        resolve_estimator(last.estimator, resolve_task(last.estimator, last.task), 0)
+    for step in searchers_of(procedure):
+        # A fold has fewer rows to tell the task by.
+        if isinstance(step, FeatureSelector) and (
+            model := resolve_model(step.estimator, step.task, y=y)
+        ).task != own_task(step):
+            step.task = model.task
     if hasattr(procedure, "predict"):
         return procedure
     if hasattr(getattr(last, "estimator", None), "predict"):
@@ -75,11 +76,18 @@ def as_procedure(selector: Any, groups: Any) -> Any:
 
 
 def task_of(procedure: Any) -> Task:
-    if not is_classifier(procedure) and not is_regressor(procedure):
+    if (task := own_task(procedure)) is None:
         raise ValueError(
             f"{type(final_step(procedure)[1]).__name__} is neither a classifier nor a regressor."
         )
-    return "regression" if is_regressor(procedure) else "classification"
+    return task
+
+
+def reads_cells(procedure: Any) -> bool:
+    """Whether this is a searcher that reads text and dates itself, and so can take a typed table."""
+    if isinstance(procedure, FeatureSelector):
+        return resolve_model(procedure.estimator, procedure.task).is_named
+    return isinstance(procedure, Searcher)
 
 
 def setting_of(procedure: Any, name: str) -> Any:
@@ -92,11 +100,10 @@ def without_selection(procedure: Any) -> Any:
     """The same preparation and model, unfitted, on all columns."""
     *earlier, last = (step for _, step in steps_of(procedure))
     if isinstance(last, FeatureSelector):
-        task = resolve_task(last.estimator, last.task)
-        last = resolve_estimator(last.estimator, task, _seed_of(last))
+        last = resolve_model(last.estimator, last.task, seed_of(last)).estimator
     elif isinstance(last, FAMBSOClassifier):
         shared = ("vigilance", "choice", "learning_rate", "reject_below", "unknown_label")
-        plain = resolve_estimator("fam", "classification", _seed_of(last))
+        plain = resolve_model("fam", None, seed_of(last)).estimator
         last = plain.set_params(**{f"model__{name}": getattr(last, name) for name in shared})
     elif selects(last):
         last = last.estimator
@@ -104,7 +111,8 @@ def without_selection(procedure: Any) -> Any:
     return clone(make_pipeline(*kept, last) if kept else last)
 
 
-def _seed_of(step: Any) -> int:
+def seed_of(step: Any) -> int:
+    """The seed that a clone of this step would draw."""
     return as_seed(copy.deepcopy(step.random_state))
 
 
@@ -131,20 +139,22 @@ def _labels_after(step: Any, labels: list[Any], count: int) -> list[Any]:
     return labels if count == len(labels) else list(range(count))
 
 
+def _model_of(step: Any) -> Any:
+    return without_selection(step) if isinstance(step, FeatureSelector) else step
+
+
 def uses_neighbours(step: Any) -> bool:
-    model = final_step(without_selection(step))[1] if isinstance(step, FeatureSelector) else step
-    return hasattr(model, "kneighbors")
+    return traits_of(_model_of(step)).votes
 
 
 def runs_compiled(procedure: Any) -> bool:
     """Whether most of a fit is spent in kernels that let other threads run."""
+
+    def has_engine(selector: FeatureSelector) -> bool:
+        named_metric = selector.scoring is None or as_metric(selector.scoring).custom is None
+        return selector.engine == "auto" and named_metric and bool(traits_of(_model_of(selector)).engine)
+
     searchers = searchers_of(procedure)
-    for step in searchers:
-        if isinstance(step, FeatureSelector):
-            if step.engine != "auto" or callable(step.scoring):
-                return False
-            try:
-                engine_for(final_step(without_selection(step))[1])
-            except EngineUnsupported:
-                return False
-    return bool(searchers)
+    return bool(searchers) and all(
+        has_engine(step) for step in searchers if isinstance(step, FeatureSelector)
+    )

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fewer._assessment.inference import TAIL
-from fewer._core.metrics import Wording
+from fewer._core.fold_plan import FoldPlan
+from fewer._core.metrics import Metric, metric_named
 from fewer._core.splits import Fold
 
 # The customary reading of a stability index, from the top.
@@ -54,8 +55,10 @@ class Assessment:
     predictions : DataFrame
         ``row``, ``fold``, ``actual``, ``predicted`` and ``baseline`` for each held-out row, and any
         ``weight``.
-    splits : sequence of (train, test)
-        The outer folds, fit to pass as ``cv``.
+    plan : FoldPlan
+        The outer ``folds``, and the ``cv`` and ``seed`` that give them again.
+    set_aside : dict
+        The reason for each column that was no candidate, by label. The baseline leaves them out too.
     settings : dict
         What was assessed and how, with the seed that repeats it.
     """
@@ -77,8 +80,21 @@ class Assessment:
     positive_class: Any
     folds: pd.DataFrame
     predictions: pd.DataFrame
-    splits: Sequence[Fold]
+    plan: FoldPlan
+    set_aside: dict[Any, str]
     settings: dict[str, Any]
+    _scoring_given: bool
+    _search_settings: dict[str, Any]
+
+    @property
+    def splits(self) -> Sequence[Fold]:
+        """The outer folds, fit to pass as ``cv``."""
+        return self.plan.folds
+
+    @property
+    def n_candidates(self) -> int:
+        """The columns that could be chosen, which are those of the baseline."""
+        return len(self.frequencies) - len(self.set_aside)
 
     @property
     def found(self) -> bool:
@@ -92,33 +108,61 @@ class Assessment:
 
     @property
     def _kept_everything(self) -> bool:
-        return bool((self.frequencies == 1).all())
+        return bool((self.frequencies == 1).sum() == self.n_candidates)
 
     @property
-    def wording(self) -> Wording:
-        return Wording(self.metric)
+    def wording(self) -> Metric:
+        """The record of the metric, which words its values."""
+        return metric_named(self.metric)
 
     def with_names(self, names: Sequence[Any]) -> Self:
-        """A copy that gives the columns these names, for a table that had none."""
+        """Name the columns of a table that had no names.
+
+        Parameters
+        ----------
+        names : sequence
+            One for each column, in order.
+
+        Returns
+        -------
+        Assessment
+            A copy that uses them.
+        """
         name_of = dict(zip(self.frequencies.index, names, strict=True))
         features = [tuple(name_of[label] for label in subset) for subset in self.folds["features"]]
+        set_aside = {name_of[label]: reason for label, reason in self.set_aside.items()}
         return replace(
-            self, frequencies=self.frequencies.set_axis(names), folds=self.folds.assign(features=features)
+            self,
+            frequencies=self.frequencies.set_axis(pd.Index(list(names), tupleize_cols=False)),
+            folds=self.folds.assign(features=pd.Series(features, self.folds.index)),
+            set_aside=set_aside,
         )
 
     def readable_metrics(self) -> pd.DataFrame:
-        """``metrics`` as text. A row's label names the class that it is about."""
+        """Give ``metrics`` as text.
+
+        Returns
+        -------
+        DataFrame
+            A row's label names the class that it is about.
+        """
         about = {"f_measure": "mean of the classes"}
         if self.positive_class is not None:
             about = dict.fromkeys(("f_measure", "sensitivity"), f"class {self.positive_class}")
         rows = {}
         for name, values in self.metrics.iterrows():
-            say = Wording(name)
+            say = metric_named(str(name))
             rows[f"{say.title} ({about[name]})" if name in about else say.title] = values.map(say.value)
         return pd.DataFrame(rows).T
 
     def confusion_matrix(self) -> pd.DataFrame:
-        """Counts of held-out rows, with the actual classes down and the predicted ones across."""
+        """Count the held-out rows by actual and predicted class.
+
+        Returns
+        -------
+        DataFrame
+            The actual classes down, and the predicted ones across.
+        """
         actual, predicted = self.predictions["actual"], self.predictions["predicted"]
         if self.settings["task"] != "classification" or np.ndim(actual.iloc[0]):
             raise ValueError("A confusion matrix needs one target of classes.")
@@ -127,9 +171,13 @@ class Assessment:
         return counts.reindex(columns=columns, fill_value=0)
 
     def sentences(self) -> dict[str, str]:
-        """The answer in plain words, by topic: verdict, score, baseline, stability and method.
+        """Give the answer in plain words.
 
-        A topic that does not apply is absent. No sentence holds a column's name.
+        Returns
+        -------
+        dict
+            A sentence for each topic that applies: verdict, score, baseline, stability and method.
+            None holds a column's name.
         """
         parts = {
             "verdict": self._verdict(),
@@ -177,7 +225,7 @@ class Assessment:
             return ""
         low, high = map(say.change, self.difference_interval)
         return (
-            f"With all {len(self.frequencies):,} columns: {say.value(self.baseline)}. "
+            f"With all {self.n_candidates:,} columns: {say.value(self.baseline)}. "
             f"Selecting changes that by {say.change(self.difference)}{say.change_unit} "
             f"(95% interval {low} to {high})."
         )
@@ -191,7 +239,13 @@ class Assessment:
         return f"{agreement} (stability {self.stability:z.2f}). They kept {sizes}."
 
     def method(self) -> str:
-        """One sentence on the folds."""
+        """Describe the folds.
+
+        Returns
+        -------
+        str
+            One sentence.
+        """
         settings = self.settings
         if settings["n_folds"] == 1:
             text = f"The selection was repeated without {len(self.predictions):,} rows, and tested on those"
@@ -204,10 +258,16 @@ class Assessment:
         return f"{text}." if settings["n_groups"] is None else f"{text}, with each group kept whole."
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as strict JSON data: None for NaN, and only the columns that were ever chosen."""
+        """Give the figures as strict JSON data.
+
+        Returns
+        -------
+        dict
+            With None for NaN, and the frequencies of only those columns that were ever chosen.
+        """
         names = (
             "metric score interval baseline baseline_interval difference difference_interval p_value "
-            "chance chance_p_value found stability positive_class settings"
+            "chance chance_p_value found stability positive_class set_aside settings"
         )
         return as_data(
             {name: getattr(self, name) for name in names.split()}

@@ -1,7 +1,4 @@
-"""How far repeated selections agree.
-
-From the trials of one procedure to its assessment.
-"""
+"""From the trials of one procedure to its assessment."""
 
 from typing import Any
 
@@ -10,12 +7,15 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from fewer._assessment.inference import Estimate, against_chance, estimate, interval, paired
-from fewer._assessment.procedure import selects, steps_of
+from fewer._assessment.procedure import seed_of, selects, steps_of
 from fewer._assessment.result import Assessment
-from fewer._assessment.trial import Answers, Study, Trial, answer, coded
-from fewer._core.formulas import find_metric
-from fewer._core.metrics import CUSTOM, range_of
+from fewer._assessment.study import Study, Subject
+from fewer._assessment.trial import Answers, Trial, answer
+from fewer._core.formulas import Formula
+from fewer._core.labels import label_index, labels_of
+from fewer._core.metrics import metric_named
 from fewer._core.target import Target
+from fewer._selector import FeatureSelector
 
 
 def stability(chosen: np.ndarray) -> float:
@@ -29,45 +29,48 @@ def stability(chosen: np.ndarray) -> float:
     return float(1 - spread / (share * (1 - share))) if spread else 1.0
 
 
-def summarise(procedure: Any, study: Study, trials: list[Trial]) -> tuple[Assessment, Estimate, Estimate]:
+def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Assessment, Estimate, Estimate]:
     """The assessment, with the estimates of the selection and of all columns."""
-    splits, target = study.splits, study.target
+    procedure, plan, target = subject.procedure, study.plan, study.target
     answers = [trial.answers for trial in trials]
     selected = estimate(study, answers)
     if np.isnan(selected.value):
         raise ValueError(
-            f"The held-out score is undefined: scoring={study.scoring!r} gave NaN. "
+            f"The held-out score is undefined: scoring={study.metric.scoring!r} gave NaN. "
             "Check that it suits these folds, or use fewer of them."
         )
     plain = [trial.baseline for trial in trials if isinstance(trial.baseline, Answers)]
     failure = next((trial.baseline for trial in trials if isinstance(trial.baseline, str)), None)
     baseline = estimate(study, plain) if failure is None else _unknown(selected)
     guesses = _guesses(study)
-    limits = range_of(study.scoring, np.concatenate([selected.fold_scores, baseline.fold_scores]))
-    difference = paired(selected, baseline, splits, limits[1] - limits[0])
+    limits = study.metric.limits(np.concatenate([selected.fold_scores, baseline.fold_scores]))
+    difference = paired(selected, baseline, plan, limits[1] - limits[0])
 
     predicted = {"selected": np.concatenate([each.predicted for each in answers])}
     if failure is None:
         predicted["all columns"] = np.concatenate([each.predicted for each in plain])
-    columns = pd.Index(
-        list(dict.fromkeys(label for trial in trials for label in trial.offered)), tupleize_cols=False
-    )
-    chosen = np.array([columns.isin(trial.chosen) for trial in trials])
+    labels = labels_of(study.X)
+    columns = label_index(label for trial in trials for label in trial.offered).unique()
+    chosen = np.array([columns.isin(label_index(trial.chosen)) for trial in trials])
     positive = _positive_class(target)
     result = Assessment(
-        metric=study.scoring if isinstance(study.scoring, str) else CUSTOM,
+        metric=study.metric.name,
         score=selected.value,
-        interval=interval(selected, splits, *limits),
+        interval=interval(selected, plan, *limits),
         baseline=baseline.value,
-        baseline_interval=interval(baseline, splits, *limits),
+        baseline_interval=interval(baseline, plan, *limits),
         baseline_failure=failure,
         difference=difference.value,
         difference_interval=difference.interval,
         p_value=difference.p_value,
         chance=_chance(study, guesses),
         chance_p_value=_chance_p_value(study, answers, selected, guesses),
-        stability=stability(chosen),
-        frequencies=pd.Series(chosen.mean(axis=0), index=columns, name="frequency"),
+        stability=stability(np.delete(chosen, list(subject.set_aside), axis=1)),
+        frequencies=pd.Series(
+            chosen.mean(axis=0),
+            index=columns.infer_objects() if columns.notna().all() else columns,
+            name="frequency",
+        ),
         metrics=pd.DataFrame({name: _metrics(study, said, positive) for name, said in predicted.items()}),
         positive_class=None
         if positive is None or target.classes is None
@@ -83,17 +86,20 @@ def summarise(procedure: Any, study: Study, trials: list[Trial]) -> tuple[Assess
             }
         ).rename_axis("fold"),
         predictions=_predictions(study, predicted),
-        splits=splits.folds,
+        plan=plan,
+        set_aside={labels[at]: reason for at, reason in subject.set_aside.items()},
+        _scoring_given=study.scoring_given,
+        _search_settings=_search_settings(procedure),
         settings={
             "selector": " ".join(repr(procedure).split()),
             "selects": any(selects(step) for _, step in steps_of(procedure)) or not chosen.all(),
-            "task": study.task,
+            "task": study.target.task,
             "n_rows": len(target.y),
             "n_folds": len(trials),
-            "n_groups": None if splits.groups is None else len(np.unique(splits.groups)),
-            "time_ordered": splits.time_ordered,
+            "n_groups": None if plan.groups is None else len(np.unique(plan.groups)),
+            "time_ordered": plan.time_ordered,
             "weighted": target.weights is not None,
-            "random_state": study.seed,
+            "random_state": plan.seed,
         },
     )
     return result, selected, baseline
@@ -103,6 +109,20 @@ def _unknown(like: Estimate) -> Estimate:
     return Estimate(*(value * np.nan for value in vars(like).values()))
 
 
+def _search_settings(procedure: Any) -> dict[str, Any]:
+    """The settings in which the assessed selector may differ from the fitted one that a report repeats."""
+    if not isinstance(procedure, FeatureSelector):
+        return {}
+    seed = None if procedure.random_state is None else seed_of(procedure)
+    return {"random_state": seed, "max_evals": procedure.max_evals, "max_time": procedure.max_time}
+
+
+def _formula(name: str, target: Target) -> Formula:
+    formula = metric_named(name).formula(target)
+    assert formula is not None
+    return formula
+
+
 class _Guess(DummyClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         return np.zeros(X.shape[0] if self.n_classes_ == 2 else (X.shape[0], self.n_classes_))
@@ -110,10 +130,10 @@ class _Guess(DummyClassifier):
 
 def _guesses(study: Study) -> list[Answers] | None:
     """The answers of always giving the commonest class or the mean; None if the scorer cannot take them."""
-    dummy = _Guess() if study.task == "classification" else DummyRegressor()
+    dummy = _Guess() if study.target.task == "classification" else DummyRegressor()
     dummy.fit(study.X, study.target.y, sample_weight=study.target.weights)
     try:
-        return [answer(dummy, study, test) for _, test in study.splits.folds]
+        return [answer(dummy, study.X, study, test) for _, test in study.plan.folds]
     except (AttributeError, TypeError, ValueError):  # a custom scorer may look inside the model
         return None
 
@@ -121,27 +141,25 @@ def _guesses(study: Study) -> list[Answers] | None:
 def _chance(study: Study, guesses: list[Answers] | None) -> float:
     if guesses is None:
         return np.nan
-    if study.metric is None:
+    if study.formula is None:
         return estimate(study, guesses).value
     responses = np.concatenate([each.responses for each in guesses])
-    return float(study.metric(study.target.truth([study.splits.rows]), responses[None])[0, 0])
+    return float(study.formula(study.target.of_folds([study.plan.rows]), responses[None])[0, 0])
 
 
 def _chance_p_value(
     study: Study, answers: list[Answers], selected: Estimate, guesses: list[Answers] | None
 ) -> float:
-    if study.metric is not None:
-        return against_chance(study, study.metric, np.concatenate([each.responses for each in answers]))
+    if study.formula is not None:
+        return against_chance(study, study.formula, np.concatenate([each.responses for each in answers]))
     if study.target.y.ndim == 1:
         # A scorer cannot be asked about shuffled answers, so the predictions are tested in its place.
-        name = "r2" if study.task == "regression" else "balanced_accuracy"
-        metric = find_metric(name, DummyClassifier(), study.target.classes)
-        assert metric is not None
+        name = "r2" if study.target.task == "regression" else "balanced_accuracy"
         predicted = np.concatenate([each.predicted for each in answers])
-        return against_chance(study, metric, coded(predicted, study.target))
+        return against_chance(study, _formula(name, study.target), study.target.coded(predicted))
     if guesses is None:
         return np.nan
-    lead = paired(selected, estimate(study, guesses), study.splits)
+    lead = paired(selected, estimate(study, guesses), study.plan)
     return lead.p_value / 2 if lead.value > 0 else 1.0
 
 
@@ -159,12 +177,10 @@ def _metrics(study: Study, predicted: np.ndarray, positive: int | None) -> dict[
     target = study.target
     if target.y.ndim > 1:
         return {}
-    truth, said = target.truth([study.splits.rows]), coded(predicted, target)[None]
+    targets, said = target.of_folds([study.plan.rows]), target.coded(predicted)[None]
 
     def score(name: str) -> float:
-        metric = find_metric(name, DummyClassifier(), target.classes)
-        assert metric is not None
-        return float(metric(truth, said)[0, 0])
+        return float(_formula(name, target)(targets, said)[0, 0])
 
     if target.classes is None:
         rmse, mae = -score("neg_root_mean_squared_error"), -score("neg_mean_absolute_error")
@@ -172,7 +188,7 @@ def _metrics(study: Study, predicted: np.ndarray, positive: int | None) -> dict[
     figures = {name: score(name) for name in ("accuracy", "balanced_accuracy")}
     if positive is None:
         return figures | {"f_measure": score("f1_macro")}
-    hits, actual, called = truth.hits(said)[0, 0], truth.support[0, 0], truth.tally(said)[0, 0]
+    hits, actual, called = targets.hits(said)[0, 0], targets.support[0, 0], targets.tally(said)[0, 0]
     with np.errstate(invalid="ignore"):
         return figures | {
             "f_measure": float(2 * hits[positive] / (actual + called)[positive]),
@@ -182,11 +198,11 @@ def _metrics(study: Study, predicted: np.ndarray, positive: int | None) -> dict[
 
 
 def _predictions(study: Study, predicted: dict[str, np.ndarray]) -> pd.DataFrame:
-    rows, weights = study.splits.rows, study.target.weights
+    rows, weights = study.plan.rows, study.target.weights
     values = {"actual": study.target.y[rows], "predicted": predicted["selected"]}
     if "all columns" in predicted:
         values["baseline"] = predicted["all columns"]
     if weights is not None:
         values["weight"] = weights[rows]
     cells = {name: column if column.ndim == 1 else list(column) for name, column in values.items()}
-    return pd.DataFrame({"row": rows, "fold": study.splits.fold_of, **cells})
+    return pd.DataFrame({"row": rows, "fold": study.plan.fold_of, **cells})

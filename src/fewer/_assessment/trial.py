@@ -4,46 +4,30 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn import config_context
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, TimeSeriesSplit
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.validation import has_fit_parameter
 
 from fewer._assessment.procedure import (
-    SEARCHERS,
     columns_chosen,
+    reads_cells,
     searchers_of,
     selects,
     steps_of,
     without_selection,
 )
-from fewer._assessment.splits import Splits, inner_cv, inner_groups
-from fewer._core.formulas import Metric
-from fewer._core.models import fit_clone
+from fewer._assessment.study import Study, Subject
+from fewer._core.fold_plan import inner_cv, inner_groups
+from fewer._core.labels import labels_of
+from fewer._core.models import TUNERS, fit_clone, takes_weights
 from fewer._core.seeds import seeded_clone
 from fewer._core.splits import list_folds
-from fewer._core.table import Table, take_rows
-from fewer._core.target import Target, Task
+from fewer._core.table import Table, take_columns, take_rows
 from fewer._selector import FeatureSelector, Status
+from fewer._selector.searcher import Searcher, Settled
 
 # A lone held-out part is scored in this many pieces, where only a scorer's own results can show its spread.
 _PIECES = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """The table, folds and metric that every procedure is tried on."""
-
-    X: Table
-    labels: list[Any]
-    target: Target
-    task: Task
-    splits: Splits
-    scoring: Any
-    scorer: Any
-    #: None where only ``scorer`` can tell the score.
-    metric: Metric | None
-    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +58,16 @@ class Halt:
     config: dict[str, Any] = field(default_factory=dict)
 
 
-def run_trial(procedure: Any, study: Study, index: int, n_jobs: int | None, halt: Halt) -> Trial:
+def run_trial(subject: Subject, study: Study, index: int, n_jobs: int | None, halt: Halt) -> Trial:
     """``n_jobs``, if given, replaces that of the searches."""
-    train, test = study.splits.folds[index]
-    X, y = take_rows(study.X, train), study.target.y[train]
-    weights = take_rows(study.target.weights, train)
-    seed = int(np.random.default_rng([study.seed, index]).integers(2**31 - 1))
+    train, test = study.plan.folds[index]
+    table = study.typed if reads_cells(subject.procedure) else study.X
+    X, y = take_rows(table, train), study.target.y[train]
+    seed = int(np.random.default_rng([study.plan.seed, index]).integers(2**31 - 1))
     with config_context(**halt.config | {"enable_metadata_routing": False}):
-        fitted = seeded_clone(procedure, seed)
-        for step in searchers_of(fitted):
+        fitted = seeded_clone(subject.procedure, seed)
+        for step, metric in zip(searchers_of(fitted), subject.metrics, strict=True):
+            step._settled = Settled(subject.set_aside if step is steps_of(fitted)[0][1] else None, metric)
             _work_quietly(step, n_jobs, halt)
         try:
             fitted.fit(X, y, **_prepare_steps(fitted, study, train, X, seed))
@@ -94,21 +79,32 @@ def run_trial(procedure: Any, study: Study, index: int, n_jobs: int | None, halt
             raise KeyboardInterrupt
         baseline: Answers | str
         try:
-            plain = without_selection(fitted)
-            if isinstance(steps_of(fitted)[-1][1], FeatureSelector):
-                plain = fit_clone(plain, X, y, weights)  # as the selector fits its own model
-            else:
-                plain.fit(X, y, **_prepare_steps(plain, study, train, X, seed))
-            baseline = answer(plain, study, test)
+            candidates = np.setdiff1d(np.arange(table.shape[1]), list(subject.set_aside))
+            baseline = _baseline(
+                fitted, take_columns(table, candidates) if subject.set_aside else table, study, index, seed
+            )
         except (ValueError, TypeError, MemoryError) as error:  # say, on a column that the search avoided
             baseline = str(error).partition("\n")[0]
         return Trial(
-            answer(fitted, study, test),
+            answer(fitted, table, study, test),
             baseline,
-            *columns_chosen(fitted, study.labels),
+            *columns_chosen(fitted, list(labels_of(table))),
             sum(step.n_evals_ for step in searchers) if searchers else np.nan,
             any(step.stop_reason_ in ("max_evals", "max_time") for step in searchers),
         )
+
+
+def _baseline(fitted: Any, table: Table, study: Study, index: int, seed: int) -> Answers:
+    """The answers of the same model without the selection."""
+    train, test = study.plan.folds[index]
+    X, y, plain = take_rows(table, train), study.target.y[train], without_selection(fitted)
+    if isinstance(steps_of(fitted)[-1][1], FeatureSelector):
+        plain = fit_clone(
+            plain, X, y, take_rows(study.target.weights, train)
+        )  # as the selector fits its own model
+    else:
+        plain.fit(X, y, **_prepare_steps(plain, study, train, X, seed))
+    return answer(plain, table, study, test)
 
 
 def _work_quietly(step: Any, n_jobs: int | None, halt: Halt) -> None:
@@ -127,57 +123,45 @@ def _prepare_steps(procedure: Any, study: Study, train: np.ndarray, X: Table, se
     arguments = {}
     steps = steps_of(procedure)
     for prefix, step in steps:
-        chooses = selects(step) or isinstance(step, GridSearchCV | RandomizedSearchCV)
+        chooses = selects(step) or isinstance(step, TUNERS)
         has_cv = chooses and hasattr(step, "cv")
         if has_cv:
-            step.cv = inner_cv(step.cv, study.splits, train)
-        groups = inner_groups(study.splits, train, has_cv)
+            step.cv = inner_cv(step.cv, study.plan, train)
+        groups = inner_groups(study.plan, train, has_cv)
         if groups is not None and not isinstance(getattr(step, "cv", None), TimeSeriesSplit):
-            if (has_cv or isinstance(step, SEARCHERS)) and (groups == groups[0]).all():
+            if (has_cv or isinstance(step, Searcher)) and (groups == groups[0]).all():
                 raise ValueError(
                     "A fold is left with one group to select on. Assessing needs at least three: "
                     "one to hold out, and two for the search's own folds."
                 )
-            if has_cv and not isinstance(step, SEARCHERS):
+            if has_cv and not isinstance(step, Searcher):
                 # scikit-learn's own ignore groups when cv is a number, and some take none at all.
-                step.cv = list_folds(step.cv, X, study.target.y[train], groups, study.task, seed=seed)
+                step.cv = list_folds(step.cv, X, study.target.y[train], groups, study.target.task, seed=seed)
             elif has_fit_parameter(step, "groups"):
                 arguments[f"{prefix}groups"] = groups
-        weighs = (selects(step) or step is steps[-1][1]) and has_fit_parameter(step, "sample_weight")
+        weighs = (selects(step) or step is steps[-1][1]) and takes_weights(step)
         if study.target.weights is not None and weighs:
             arguments[f"{prefix}sample_weight"] = study.target.weights[train]
     return arguments
 
 
-def answer(model: Any, study: Study, test: np.ndarray) -> Answers:
-    X, metric, classes = take_rows(study.X, test), study.metric, study.target.classes
-    predicted = np.asarray(model.predict(X)).reshape(study.target.y[test].shape)
-    if metric is None:
-        return Answers(predicted, np.array([_score(model, study, rows) for rows in _pieces(study, test)]))
-    if metric.response == "predict":
-        return Answers(predicted, coded(predicted, study.target))
-    output = np.asarray(getattr(model, metric.response)(X), dtype=np.float64)
-    if metric.response == "decision_function" or classes is None:
-        return Answers(predicted, output)
-    shares = np.zeros((len(test), len(classes)))
-    shares[:, np.searchsorted(classes, model.classes_)] = output
-    return Answers(predicted, shares)
-
-
-def coded(predicted: np.ndarray, target: Target) -> np.ndarray:
-    """Predictions as the metrics take them. An answer that is no class, such as "unknown", is -1."""
-    if target.classes is None:
-        return predicted.astype(np.float64)
-    return pd.Index(target.classes).get_indexer(predicted)
+def answer(model: Any, table: Table, study: Study, test: np.ndarray) -> Answers:
+    X, formula, target = take_rows(table, test), study.formula, study.target
+    predicted = np.asarray(model.predict(X)).reshape(target.y[test].shape)
+    if formula is None:
+        scorer = study.metric.scorer
+        scores = [target.score(scorer, model, take_rows(table, rows), rows) for rows in _pieces(study, test)]
+        return Answers(predicted, np.array(scores))
+    if formula.response == "predict":
+        return Answers(predicted, target.coded(predicted))
+    output = np.asarray(getattr(model, formula.response)(X), dtype=np.float64)
+    return Answers(
+        predicted, target.shares(output, model.classes_) if formula.response == "predict_proba" else output
+    )
 
 
 def _pieces(study: Study, test: np.ndarray) -> list[np.ndarray]:
-    if len(study.splits.folds) > 1:
+    if len(study.plan.folds) > 1:
         return [test]
-    piece_of = study.splits.unit_of % _PIECES
+    piece_of = study.plan.unit_of % _PIECES
     return [test, *(test[piece_of == piece] for piece in np.unique(piece_of))]
-
-
-def _score(model: Any, study: Study, rows: np.ndarray) -> float:
-    weights = {} if study.target.weights is None else {"sample_weight": study.target.weights[rows]}
-    return float(study.scorer(model, take_rows(study.X, rows), study.target.y[rows], **weights))

@@ -1,1 +1,1 @@
-"""Checks and views of what callers pass in: tables, targets and seeds."""
+"""The records that are resolved once, where a table enters: schema, target, model, metric and fold plan."""

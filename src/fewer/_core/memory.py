@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fewer._core.table import Table
+from fewer._core.table import Numbers
 
 _ALWAYS_FITS = 2**26  # bytes
 # Fixed, so that which subsets of a sparse table can be scored does not depend on the machine.
@@ -27,7 +27,7 @@ def check_memory(n_bytes: float, job: str, advice: str) -> None:
         )
 
 
-def as_dense(X: Table) -> np.ndarray:
+def as_dense(X: Numbers) -> np.ndarray:
     """An array as it is, or a sparse table as a new array of floats."""
     if not sparse.issparse(X):
         return X

@@ -1,8 +1,10 @@
-"""Naming columns, and finding the one that a user means."""
+"""Words for the user: naming columns, finding the one that is meant, and warning."""
 
 import difflib
+import inspect
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -86,3 +88,13 @@ def listed(items: Sequence[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's own code, however deep in the package this is called."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(
+        ("fewer.", "sklearn.", "joblib.", "contextlib")
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,11 +1,4 @@
-"""Folds in little memory. Listed in full, those of leave-one-out take rows squared.
-
-Folds, listed once so that every subset is judged on the same rows.
-
-Bounding the rows that a filter looks at.
-
-The target as numbers, and samples of rows that keep the rare classes.
-"""
+"""Folds and row samples. Folds are listed once, so that every subset is scored on the same rows."""
 
 import copy
 import warnings
@@ -17,14 +10,17 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from fewer._core.seeds import tie_order
-from fewer._core.table import Table, as_array
-from fewer._core.target import Task
+from fewer._core.table import Table, as_array, take_rows
+from fewer._core.target import Task, class_codes
 
 Fold = tuple[np.ndarray, np.ndarray]
 
 
 class CompactFolds(Sequence[Fold]):
-    """Pairs of training and test positions. Training rows that are simply all the others are not stored."""
+    """Pairs of training and test positions. Training rows that are simply all the others are not stored.
+
+    Listed in full, the folds of leave-one-out would take rows squared.
+    """
 
     def __init__(self, pairs: Iterable[Fold], n_rows: int) -> None:
         self.n_rows = n_rows
@@ -54,9 +50,6 @@ def _others(rows: np.ndarray, n_rows: int) -> np.ndarray:
     wanted = np.ones(n_rows, dtype=bool)
     wanted[rows] = False
     return np.flatnonzero(wanted)
-
-
-__all__ = ["Fold", "list_folds", "scorable_folds"]
 
 
 def list_folds(
@@ -90,23 +83,6 @@ def list_folds(
         folds = CompactFolds(checked, len(y))
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once: pass a list.")
-    return folds
-
-
-def scorable_folds(
-    X: Table, y: np.ndarray, groups: np.ndarray | None, task: Task, scoring: Any, *, seed: int, most: int
-) -> CompactFolds:
-    """The default folds, or fewer where one would have no score: R² needs two rows, and AUC each class."""
-
-    def has_score(test: np.ndarray) -> bool:
-        if isinstance(scoring, str) and scoring.startswith("roc_auc") and y.ndim == 1:
-            return len(np.unique(y[test])) == len(np.unique(y))
-        return task == "classification" or scoring not in (None, "r2") or len(test) > 1
-
-    for count in range(most, 1, -1):
-        folds = list_folds(None, X, y, groups, task, seed=seed, default=count)
-        if all(has_score(test) for _, test in folds):
-            break
     return folds
 
 
@@ -167,29 +143,7 @@ def some_rows(n_rows: int, most: int) -> np.ndarray:
 
 
 def dense_rows(numbers: Table, most: int) -> np.ndarray:
-    sample = numbers[some_rows(numbers.shape[0], most)]
-    return as_array(sample)
-
-
-MAX_CLASSES = 64
-
-
-def class_codes(y: np.ndarray, task: Task) -> np.ndarray | None:
-    """Classes numbered from 0; None for a measurement or for several outputs."""
-    return np.unique(y, return_inverse=True)[1] if task == "classification" and y.ndim == 1 else None
-
-
-def as_columns(y: np.ndarray, task: Task) -> np.ndarray:
-    """Standardised measurements, or a 0/1 column for each of the commonest classes, commonest first."""
-    outputs = y.reshape(len(y), -1)
-    if task == "regression":
-        spread = outputs.std(axis=0)
-        return (outputs - outputs.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    blocks = []
-    for labels in outputs.T:
-        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        blocks.append(codes[:, None] == np.argsort(-sizes, kind="stable")[:MAX_CLASSES])
-    return np.hstack(blocks).astype(np.float64)
+    return as_array(take_rows(numbers, some_rows(numbers.shape[0], most)))
 
 
 def sample_rows(

@@ -1,23 +1,25 @@
-"""A caller's table, checked but otherwise as it came: a frame, an array or a sparse matrix.
+"""A caller's table: checked, but with its cells as they came."""
 
-Making sure that a later table has the columns of the one that was fitted.
-"""
+from typing import Any, TypeVar
 
-from typing import Any
-
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 Sparse = sparse.csr_array | sparse.csc_array | sparse.csr_matrix | sparse.csc_matrix
 Dense = pd.DataFrame | np.ndarray
 Table = Dense | Sparse
+#: A table after preprocessing.
+Numbers = np.ndarray | Sparse
+_AnyTable = TypeVar("_AnyTable", bound=Table)
+_ByRow = TypeVar("_ByRow", bound=Table | pd.Series | None)
 
 
 def as_table(X: Any) -> Table:
-    """Check the shape and refuse infinities. Missing cells, text and dtypes stay as they are."""
+    """Check the shape and refuse infinities. Another library's frame becomes a pandas frame."""
+    X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
@@ -35,6 +37,36 @@ def as_table(X: Any) -> Table:
         name = X.columns[infinite[0]] if isinstance(X, pd.DataFrame) else int(infinite[0])
         raise ValueError(f"Column {name!r} of X contains infinity. Replace it with a number or with NaN.")
     return X
+
+
+def is_foreign_frame(X: Any) -> bool:
+    """Whether this is the frame of a library other than pandas, such as polars."""
+    if isinstance(X, pd.DataFrame | np.ndarray):
+        return False
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError(f"X is a lazy frame ({type(X).__name__}). Compute it first, as with X.collect().")
+    return isinstance(frame, nw.DataFrame)
+
+
+def as_pandas(X: Any) -> Any:
+    """Another library's frame as a pandas frame, without needing pyarrow. Anything else as it is."""
+    if not is_foreign_frame(X):
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    if len(dtypes := set(frame.schema.dtypes())) == 1 and dtypes.pop().is_float():
+        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
+    return pd.DataFrame({column.name: _pandas_column(column) for column in frame.iter_columns()})
+
+
+def _pandas_column(column: nw.Series[Any]) -> pd.Series:
+    dtype = column.dtype
+    if dtype == nw.Categorical or dtype == nw.Enum:
+        return pd.Series(column.to_list(), dtype="category")
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        moments = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.Series(pd.DatetimeIndex(moments, tz="UTC").tz_convert(dtype.time_zone))
+    return pd.Series(column.to_list(), dtype=object) if dtype.is_nested() else pd.Series(column.to_numpy())
 
 
 def _infinite_columns(X: Table) -> np.ndarray:
@@ -63,7 +95,7 @@ def as_floats(frame: pd.DataFrame, columns: np.ndarray) -> np.ndarray:
     return take_columns(frame, columns).to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def plain_numbers(X: Table) -> np.ndarray | None:
+def plain_numbers(X: Dense) -> np.ndarray | None:
     """A dense table as one array, if all its columns have a NumPy number type."""
     if not isinstance(X, pd.DataFrame):
         return X if X.dtype.kind in "biuf" else None
@@ -73,20 +105,43 @@ def plain_numbers(X: Table) -> np.ndarray | None:
 
 
 def as_array(values: Any) -> np.ndarray:
-    """Something small as an array, sparse or not. For a whole table use ``room.as_dense``, which checks."""
-    return values.toarray() if sparse.issparse(values) else np.asarray(values)
+    """Something small as an array, sparse or not. For a whole table use ``memory.as_dense``, which checks."""
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
 
 
-def take_rows(X: Table, rows: np.ndarray) -> Table:
+def as_frame(X: Table) -> pd.DataFrame:
+    """A table that is known to be dense, as a frame that shares its cells."""
+    assert not sparse.issparse(X)
+    return pd.DataFrame(X, copy=False)
+
+
+def take_rows(X: _ByRow, rows: np.ndarray) -> _ByRow:
     """Rows by position, from a table, a target or None."""
-    if X is None:
-        return None
-    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+    by_position: Any = X.iloc if isinstance(X, pd.DataFrame | pd.Series) else X
+    return X if X is None else by_position[rows]
 
 
-def take_columns(X: Table, mask: np.ndarray) -> Table:
-    columns = np.flatnonzero(mask)
-    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
+def take_columns(X: _AnyTable, columns: np.ndarray) -> _AnyTable:
+    """Columns by a mask or by position."""
+    by_position: Any = X.iloc if isinstance(X, pd.DataFrame) else X
+    return by_position[:, np.flatnonzero(columns) if columns.dtype == bool else columns]
+
+
+def take_native_columns(given: Any, table: Table, columns: np.ndarray) -> Any:
+    """Columns of ``given`` in its own library, with its dtypes. ``table`` is its checked form."""
+    if not is_foreign_frame(given):
+        return take_columns(table, columns)
+    return nw.from_native(given, eager_only=True)[:, np.arange(table.shape[1])[columns].tolist()].to_native()
+
+
+def with_columns(frame: pd.DataFrame, replacements: dict[int, pd.Series]) -> pd.DataFrame:
+    """A frame with the columns at some positions replaced. The others stay in their blocks."""
+    if not replacements:
+        return frame
+    others = np.setdiff1d(np.arange(frame.shape[1]), list(replacements))
+    new = pd.DataFrame({at: cells.array for at, cells in replacements.items()}, index=frame.index)
+    joined = pd.concat([frame.take(others, axis=1).set_axis(others, axis=1), new], axis=1)
+    return joined.sort_index(axis=1).set_axis(frame.columns, axis=1)
 
 
 def constant_columns(X: Table) -> np.ndarray:
@@ -121,27 +176,3 @@ def as_levels(column: pd.Series) -> pd.Series:
         lambda cell: str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell),
         na_action="ignore",
     )
-
-
-def note_columns(estimator: Any, X: Any) -> Table:
-    """Check the table given to ``fit``, and record its columns on the estimator."""
-    table = as_table(X)
-    validate_data(estimator, X if hasattr(X, "columns") else table, skip_check_array=True)
-    # scikit-learn records only names that are text, and would misread a frame with numbered columns.
-    estimator._column_labels = list(X.columns) if isinstance(X, pd.DataFrame) else None
-    return table
-
-
-def match_columns(estimator: Any, X: Any) -> Table:
-    """Check a table given after ``fit`` against the recorded columns."""
-    check_is_fitted(estimator)
-    if hasattr(X, "columns"):
-        validate_data(estimator, X, skip_check_array=True, reset=False)
-        labels = estimator._column_labels
-        if labels is not None and list(X.columns) != labels:
-            found, expected = next(pair for pair in zip(X.columns, labels, strict=True) if pair[0] != pair[1])
-            raise ValueError(
-                f"X has the column {found!r} where fit saw {expected!r}. Use the columns of fit, in order."
-            )
-        return as_table(X)
-    return validate_data(estimator, as_table(X), skip_check_array=True, reset=False)

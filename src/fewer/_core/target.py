@@ -1,16 +1,12 @@
-"""Checks on what comes with each row: its target, its weight and its group.
+"""What comes with each row (its target, weight and group), checked and in the forms that metrics take."""
 
-The test rows of all folds, end to end, so that a metric handles every fold and mask in one go.
-
-A checked target with its weights, in the forms that estimators, engines and metrics take.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.utils import check_array, column_or_1d
 
 from fewer._core.table import as_array
@@ -19,6 +15,9 @@ Task = Literal["classification", "regression"]
 
 # With this many distinct whole numbers or fewer, a target may always be class codes.
 _FEW_CLASSES = 20
+# Classes are clearly unequal when the largest has this many times the rows of the smallest.
+_UNEQUAL = 3
+MAX_INDICATORS = 64
 
 
 def as_target(y: Any, n_rows: int, task: Task, *, task_stated: bool = False) -> np.ndarray:
@@ -80,6 +79,18 @@ def is_measurement(target: np.ndarray, *, trust_codes: bool = False) -> bool:
     return not (trust_codes or (numbered and 20 * (counts == 1).sum() <= len(values)))
 
 
+def holds_measurements(y: Any) -> bool:
+    """Whether a target, as yet unchecked, calls for regression."""
+    if (
+        y is None
+        or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        or as_array(y).ndim not in (1, 2)
+    ):
+        return False
+    outputs = pd.DataFrame(as_array(y)).dropna().infer_objects()
+    return len(outputs) > 0 and any(is_measurement(values.to_numpy()) for _, values in outputs.items())
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
@@ -131,7 +142,7 @@ def _check_length(values: np.ndarray, n_rows: int, name: str) -> None:
 
 
 class FoldTargets:
-    """Targets (class codes or values) and weights of the test rows.
+    """Targets (class codes or values) and weights of all folds' test rows, end to end.
 
     Every sum runs along one mask's own row, never through BLAS, so that a score does not depend
     on the batch it came in.
@@ -188,15 +199,62 @@ class Target:
     codes : ndarray
         Each row's position in ``classes``, or ``y`` itself where there are none.
     weights : ndarray or None
+    task : {"classification", "regression"}
     """
 
     def __init__(self, y: np.ndarray, weights: np.ndarray | None, task: Task) -> None:
-        self.y, self.weights = y, weights
+        self.y, self.weights, self.task = y, weights, task
         self.classes: np.ndarray | None = None
         self.codes = y
         if task == "classification" and y.ndim == 1:
             self.classes, self.codes = np.unique(y, return_inverse=True)
         self.n_classes = 0 if self.classes is None else len(self.classes)
 
-    def truth(self, tests: Sequence[np.ndarray]) -> FoldTargets:
+    @property
+    def has_rare_class(self) -> bool:
+        if self.classes is None:
+            return False
+        sizes = np.bincount(self.codes, self.weights)
+        # A class of one row is never held out.
+        sizes = sizes[(np.bincount(self.codes) > 1) & (sizes > 0)]
+        return bool(len(sizes) and sizes.max() >= _UNEQUAL * sizes.min())
+
+    def coded(self, predicted: np.ndarray) -> np.ndarray:
+        """Predictions as formulas take them. An answer that is no class, such as "unknown", is -1."""
+        if self.classes is None:
+            return predicted.astype(np.float64)
+        return pd.Index(self.classes).get_indexer(pd.Index(predicted))
+
+    def shares(self, probabilities: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """A column for every class, from the probabilities of a model that has ``seen`` only some."""
+        assert self.classes is not None
+        shares = np.zeros((len(probabilities), self.n_classes))
+        shares[:, np.searchsorted(self.classes, seen)] = probabilities
+        return shares
+
+    def score(self, scorer: Callable[..., float], model: Any, X: Any, rows: np.ndarray) -> float:
+        """A scikit-learn scorer's result on ``X``, which holds these ``rows``."""
+        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        with config_context(enable_metadata_routing=False):
+            return float(scorer(model, X, self.y[rows], **weights))
+
+    def of_folds(self, tests: Sequence[np.ndarray]) -> FoldTargets:
         return FoldTargets(self.codes, self.weights, tests, self.n_classes)
+
+
+def class_codes(y: np.ndarray, task: Task) -> np.ndarray | None:
+    """Classes numbered from 0; None for a measurement or for several outputs."""
+    return np.unique(y, return_inverse=True)[1] if task == "classification" and y.ndim == 1 else None
+
+
+def as_columns(y: np.ndarray, task: Task) -> np.ndarray:
+    """Standardised measurements, or a 0/1 column for each of the commonest classes, commonest first."""
+    outputs = y.reshape(len(y), -1)
+    if task == "regression":
+        spread = outputs.std(axis=0)
+        return (outputs - outputs.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    blocks = []
+    for labels in outputs.T:
+        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        blocks.append(codes[:, None] == np.argsort(-sizes, kind="stable")[:MAX_INDICATORS])
+    return np.hstack(blocks).astype(np.float64)

@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length, check_scalar, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from fewer._core.labels import frame_labels, match_columns, record_columns
 from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.schema import Schema, infer_schema
 from fewer._core.seeds import RandomState, as_seed
-from fewer._core.table import Table, match_columns, note_columns, take_columns, take_rows
+from fewer._core.table import Table, take_rows
 from fewer._core.target import as_groups, as_target
 from fewer._fam_bso.rules import (
     Condition,
@@ -25,7 +26,6 @@ from fewer._fam_bso.rules import (
 )
 from fewer._fam_bso.simplify import learn_simple_model
 from fewer._fam_bso.training import (
-    OpenModel,
     Optimiser,
     Training,
     choose_columns,
@@ -37,13 +37,14 @@ from fewer._models.prototypes import Prototypes, Response
 from fewer._run import Budget, Limits, Masks, Run
 from fewer._run.progress import progress_bar
 from fewer._run.run import Objective
+from fewer._selector.searcher import Searcher
 from fewer.search import Search
 from fewer.search._base import as_search
 from fewer.search._registry import resolve_search
 from fewer.search._settings import check_choice
 
 
-class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
+class FAMBSOClassifier(ClassifierMixin, Searcher, BaseEstimator):
     """Fuzzy ARTMAP whose prototypes ignore the columns that they do not need, and read as rules.
 
     It fills missing cells, encodes text and scales by itself.
@@ -53,24 +54,35 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     search : str or Search, default="bso"
         Any search that needs nothing but scores.
     procedure : {"shared", "published"}, default="shared"
-        "shared" searches one column mask by cross-validation, then prunes and opens single prototypes.
-        "published" searches a mask for each prototype on a validation set; see :meth:`as_published`.
-    vigilance, choice, learning_rate, unknown_label
-        As in :class:`FuzzyARTMAP`.
-    reject_below : float in [0, 1], default=0.0
+        With "shared", one column mask is searched by cross-validation, and then single prototypes are
+        pruned and opened. "published" searches a mask for each prototype; see :meth:`as_published`.
+    vigilance : float, default=0.8
+        How closely a row must match a prototype to join it, in [0, 1]. Lower gives wider rules.
+    choice : float, default=0.001
+        How much a small box is preferred to a large one. Above 0.
+    learning_rate : float, default=1.0
+        How far a box grows towards a row, in (0, 1].
+    reject_below : float, default=0.0
         ``predict`` answers ``unknown_label_`` where the winner's match on its kept features is lower.
-    max_features : int, optional
+    unknown_label : str or int, default=None
+        The answer for a rejected row, as in :class:`FuzzyARTMAP`.
+    max_features : int, default=None
         The most columns that the shared mask may keep.
+    use : list or True, default=None
+        Columns that stay candidates although they look like identifiers. True sets none aside.
     rule_price : float, default=0.2
         How many training rows a prototype must put right to stay. Higher gives fewer rules.
         The published procedure prunes none.
     validation_fraction : float, default=1/7
         The share of rows that the published procedure validates on: its 10% out of 70%.
-    max_evals, max_time : optional
-        End the search after this many masks or seconds. So does Ctrl-C; the best so far is used.
-    random_state : int, generator or None
-    verbose : bool
-        Show a progress bar.
+    max_evals : int, default=None
+        End the search after this many masks. So does Ctrl-C; the best so far is used.
+    max_time : float, default=None
+        End the search after this many seconds.
+    random_state : int, generator or None, default=None
+        Seeds the search, the folds and the order of learning.
+    verbose : int, default=0
+        Above 0, show a progress bar.
 
     Attributes
     ----------
@@ -80,11 +92,15 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         The open prototypes in complement code, on the output of ``preparation_``.
     prototype_classes_ : ndarray of shape (n_prototypes,)
         Positions in ``classes_``.
+    set_aside_ : dict
+        The reason for each column that was no candidate, by label.
     n_prototypes_, n_evals_ : int
+        The number of prototypes, and of masks scored.
     search_score_ : float
         The winning mask's score, which is optimistic: validation accuracy as published, and otherwise
         a smoothed cross-validated accuracy.
     stop_reason_ : str
+        Why the search ended.
 
     References
     ----------
@@ -108,6 +124,7 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         reject_below: float = 0.0,
         unknown_label: Any = None,
         max_features: int | None = None,
+        use: Any = None,
         rule_price: float = 0.2,
         validation_fraction: float = 1 / 7,
         max_evals: int | None = None,
@@ -123,6 +140,7 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         self.reject_below = reject_below
         self.unknown_label = unknown_label
         self.max_features = max_features
+        self.use = use
         self.rule_price = rule_price
         self.validation_fraction = validation_fraction
         self.max_evals = max_evals
@@ -132,7 +150,20 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
     @classmethod
     def as_published(cls, search: str | Search = "bso", **changes: Any) -> Self:
-        """The paper's procedure and settings. A search given by name gets its published settings too."""
+        """Make a classifier with the paper's procedure and settings.
+
+        Parameters
+        ----------
+        search : str or Search, default="bso"
+            One that is given by name gets its published settings too.
+        **changes : dict
+            Other parameters of the classifier.
+
+        Returns
+        -------
+        FAMBSOClassifier
+            A new, unfitted instance.
+        """
         if isinstance(search, str):
             named = resolve_search(search)
             kind: Any = type(named)
@@ -145,21 +176,47 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None, X_val: Any = None, y_val: Any = None) -> Self:
         """Learn prototypes and search for their masks.
 
-        Rows that share a value of ``groups`` are never split between learning and validation.
-        Given ``X_val`` and ``y_val``, the published procedure validates on them and learns from all of X.
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            The table.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a group are never split between learning and validation.
+        X_val : {DataFrame, array-like, sparse matrix} of shape (n_validation, n_features), default=None
+            Rows for the published procedure to validate on. It then learns from all of ``X``.
+        y_val : array-like of shape (n_validation,), default=None
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
         """
         self.__dict__.pop("mask_", None)
         self._check_settings(X_val, y_val)
         rng = np.random.default_rng(as_seed(self.random_state))
         optimise = self._optimiser(rng)
-        X = note_columns(self, X)
+        X = record_columns(self, X)
         y = column_or_1d(as_target(y, X.shape[0], "classification", task_stated=True))
         groups = as_groups(groups, len(y))
+        schema, X = self._read(X)
+        candidates = ~np.isin(np.arange(X.shape[1]), list(schema.set_aside))
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.unknown_label_ = unknown_label(self.classes_, self.unknown_label)
         if self.procedure == "shared":
-            training = self._prepare(X, labels, groups)
-            model = self._share_then_simplify(training, optimise, rng)
+            training = self._prepare(X, schema, labels, groups)
+            # Drawn first, so that what follows the search depends on its result and not on its length.
+            later, chosen = rng.spawn(1)[0], candidates.copy()
+            chosen[candidates] = choose_columns(
+                training.of_columns(candidates), self.max_features, optimise, rng
+            )
+            narrow = learn_simple_model(training.of_columns(chosen), self.rule_price, later)
+            # A box that spans every chosen column still has to answer.
+            model = training.widened(
+                narrow._replace(mask=narrow.mask | ~narrow.mask.any(axis=1, keepdims=True)), chosen
+            )
         else:
             if X_val is None:
                 learning, held = hold_out(labels, groups, self.validation_fraction, rng)
@@ -172,31 +229,62 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
             else:
                 check_consistent_length(X_val, y_val)
                 X_val = match_columns(self, X_val)
-            training = self._prepare(X, labels, None)
-            validation = self._rows(X_val), positions_among(self.classes_, column_or_1d(y_val))
-            model = open_each_prototype(training, *validation, self.reject_below, optimise)
+            training = self._prepare(X, schema, labels, None)
+            validation = self._rows(X_val).compress(candidates[training.sources], axis=1)
+            actual = positions_among(self.classes_, column_or_1d(y_val))
+            narrow = open_each_prototype(
+                training.of_columns(candidates), validation, actual, self.reject_below, optimise
+            )
+            model = training.widened(narrow, candidates)
         self.weights_, self.prototype_classes_ = model.prototypes.opened(model.mask[:, training.sources])
         self.mask_, self.n_prototypes_ = model.mask, len(model.mask)
         self.rule_figures_ = self._measure(training.rows, labels)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row's nearest rule."""
+        """Predict the class of each row's nearest rule.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Class labels, with ``unknown_label_`` for a rejected row.
+        """
         return self._answers(self._respond(self._checked_rows(X)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Class shares that fall with the distance to each class's nearest rule. Not calibrated."""
+        """Give class shares that fall with the distance to each class's nearest rule.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``. They are not calibrated.
+        """
         return self._respond(self._checked_rows(X)).probabilities()
 
-    def transform(self, X: Any) -> Table:
-        """The columns that some prototype keeps. A frame stays a frame."""
-        support = self._get_support_mask()
-        return take_columns(match_columns(self, X), support)
-
     def rules(self, X: Any = None, y: Any = None) -> list[Rule]:
-        """The model as if-then rules, the most used first.
+        """List the model as if-then rules.
 
-        Their figures come from the rows learned, and so are optimistic. Give X and y to measure on others.
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features), default=None
+            Rows to measure the rules on. By default the rows learned, whose figures are optimistic.
+        y : array-like of shape (n_samples,), default=None
+            Their labels.
+
+        Returns
+        -------
+        list of Rule
+            The most used first.
         """
         check_is_fitted(self, "mask_")
         if (X is None) != (y is None):
@@ -213,7 +301,18 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
         ]
 
     def explain(self, X: Any) -> list[Explanation]:
-        """For each row: its prediction, the rule behind it, and the conditions that it misses."""
+        """Name the rule behind each prediction.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        list of Explanation
+            For each row: its prediction, the rule, and the conditions that it misses.
+        """
         rows = self._checked_rows(X)
         response, rules = self._respond(rows), {rule.prototype: rule for rule in self.rules()}
         conditions = {j: self._conditions(j) for j in set(response.winners.tolist())}
@@ -277,30 +376,19 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
 
         return optimise
 
-    def _share_then_simplify(
-        self, training: Training, optimise: Optimiser, rng: np.random.Generator
-    ) -> OpenModel:
-        # Drawn first, so that what follows the search depends on its result and not on its length.
-        later = rng.spawn(1)[0]
-        chosen = choose_columns(training, self.max_features, optimise, rng)
-        narrow = learn_simple_model(training.of_columns(chosen), self.rule_price, later)
-        weights = np.zeros((len(narrow.mask), 2 * len(training.sources)))
-        weights[:, np.tile(chosen[training.sources], 2)] = narrow.prototypes.weights
-        mask = np.zeros((len(weights), len(chosen)), dtype=np.bool_)
-        # A box that spans every chosen column still has to answer.
-        mask[:, chosen] = narrow.mask | ~narrow.mask.any(axis=1, keepdims=True)
-        return OpenModel(Prototypes(weights, narrow.prototypes.labels), mask)
+    def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
+        return infer_schema(X, use=self.use)
 
-    def _prepare(self, X: Table, labels: np.ndarray, groups: np.ndarray | None) -> Training:
-        self.preparation_ = TablePreprocessor(dense=True)
-        rows = self.preparation_.fit_transform(X).clip(0, 1)
+    def _prepare(self, X: Table, schema: Schema, labels: np.ndarray, groups: np.ndarray | None) -> Training:
+        self.preparation_ = TablePreprocessor(dense=True, schema=schema)
+        rows = np.asarray(self.preparation_.fit_transform(X)).clip(0, 1)
         self.varying_ = rows.any(axis=0)
-        self.column_kinds_ = column_kinds(X, self.preparation_, rows)
+        self.column_kinds_ = column_kinds(self.preparation_, rows)
         settings = self.vigilance, self.choice, self.learning_rate
         return Training(rows, labels, groups, self.preparation_.sources_, *settings)
 
     def _rows(self, X: Table) -> np.ndarray:
-        return self.preparation_.transform(X).clip(0, self.varying_)
+        return np.asarray(self.preparation_.transform(X)).clip(0, self.varying_)
 
     def _checked_rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "mask_")
@@ -327,8 +415,7 @@ class FAMBSOClassifier(ClassifierMixin, SelectorMixin, BaseEstimator):
     def _conditions(self, j: int) -> dict[int, Condition]:
         """The conditions of one prototype, by column."""
         box = Prototypes(self.weights_[j : j + 1], self.prototype_classes_[j : j + 1])
-        names = self._column_labels  # type: ignore[attr-defined]
-        names = getattr(self, "feature_names_in_", names)
+        names = frame_labels(self)
         found = {}
         for at in np.flatnonzero(self.mask_[j]).tolist():
             name = f"x{at}" if names is None else names[at]

@@ -1,7 +1,4 @@
-"""One side of a box, read back in its column's own terms.
-
-Open prototypes as if-then rules.
-"""
+"""Open prototypes as if-then rules, in their columns' own terms."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.quantities import read_text
-from fewer._core.table import Table
 from fewer._models.prototypes import Prototypes
 
 #: Complement coding moves a bound by a rounding error, which must not push its own row outside.
@@ -60,26 +54,19 @@ class Condition:
         return f"({text} or missing)" if self.or_missing else text
 
 
-def column_kinds(X: Table, preparation: TablePreprocessor, rows: np.ndarray) -> np.ndarray:
+def column_kinds(preparation: TablePreprocessor, rows: np.ndarray) -> np.ndarray:
     """For each column, what wording its conditions needs beyond what the preparation knows.
 
     A kind is "number", "flag" (two values only), "date" or "duration", with "?" added if cells were
     empty; or "text", with "+" added if some values were too rare to get a feature.
     """
-    kinds = np.full(X.shape[1], "number", dtype="U9")
-    if sparse.issparse(X):
-        missing = np.isnan(np.asarray(X.sum(axis=0), dtype=np.float64)).ravel()
-    else:
-        missing = np.count_nonzero(pd.isna(X), axis=0) > 0
-    for position in preparation.spelled_:
-        missing[position] = np.isnan(
-            read_text(pd.DataFrame(X).iloc[:, position], preparation.quantities_[position])
-        ).any()
-    filled = (preparation.fill_ - preparation.low_) / preparation.range_ * missing[preparation.sources_]
+    kinds = np.full(preparation.n_features_in_, "number", dtype="U9")
+    missing = np.bincount(preparation.sources_, preparation.had_missing_) > 0
+    filled = (preparation.fill_ - preparation.low_) / preparation.range_ * preparation.had_missing_
     kinds[preparation.sources_[((rows == 0) | (rows == 1) | (rows == filled)).all(axis=0)]] = "flag"
-    for position, quantity in preparation.quantities_.items():
-        if quantity != "number":
-            kinds[position] = quantity
+    for position, column in preparation.schema_.types.items():
+        if column.kind in ("date", "duration"):
+            kinds[position] = column.kind
     kinds[missing] += "?"
     for position in preparation.levels_:
         kinds[position] = "text" if rows[:, preparation.sources_ == position].any(axis=1).all() else "text+"

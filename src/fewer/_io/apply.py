@@ -21,7 +21,7 @@ class Applied:
         source = saved.source
         if source:
             options = replace(options, missing=(*options.missing, *source.missing))
-        if options.header is None and None not in saved.names and (not source or source.has_header):
+        if options.header is None and saved.has_names and (not source or source.has_header):
             options = replace(options, header=True)
         table = self.table = open_table(path, options)
         self._saved, self._reader = saved, options.cell_reader(table.decimal)
@@ -42,7 +42,7 @@ class Applied:
         """The carried columns, and the model's answer for each row."""
         model = self._saved.model
         cells = self._named(self._selected)
-        values = self._saved.interpret(cells, self._reader, coded=self.table.sparse is not None)
+        values = self._saved._interpret(cells, self._reader, coded=self.table.sparse is not None)
         answers = pd.DataFrame(model.predict(values), index=cells.index)
         answers.columns = (
             ["prediction"] if answers.shape[1] == 1 else numbered("prediction", answers.shape[1])
@@ -62,7 +62,7 @@ class Applied:
 def _locate(saved: SavedSelection, table: RawTable) -> tuple[list[int], list[int]]:
     """The positions of the selected columns, and that of the target if it is there."""
     source, width = saved.source, len(table.names)
-    if None in saved.names:
+    if not saved.has_names:
         if width != saved.n_features_in_:
             raise ValueError(
                 f"This selection was made on an array, without names, so the file needs exactly its "
@@ -80,6 +80,6 @@ def _locate(saved: SavedSelection, table: RawTable) -> tuple[list[int], list[int
                 f"or all but the target. It has {width:,}."
             )
     table.add_zero_columns(map(str, saved.names))
-    selected = saved.locate(table.names)
+    selected = saved._locate(table.names)
     target = match_names(table.names, [saved.target])[0] if saved.target else None
     return selected, [] if target is None else [target]

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fewer._core.cells import CellReader
-from fewer._io.leaks import numeric_identifiers, other_identifier
+from fewer._core.identifiers import find_identifiers
+from fewer._core.schema import infer_types
+from fewer._core.table import as_floats, as_frame, number_columns, take_columns
 from fewer._io.read.raw import RawTable, SparseCells
 
 _MANY_LABELS = 40
@@ -36,92 +38,60 @@ def dense_candidates(
     labelled: set[int],
     reader: CellReader,
 ) -> Candidates:
-    """Columns of numbers are handled as one array, because a frame is slow column by column."""
     positions = np.array([at for at in range(cells.shape[1]) if at not in excluded], dtype=np.intp)
     names = [table.names[at] for at in positions]
-    matrix, others = _read_columns(cells, positions, names, labelled, reader)
+    as_labels = np.isin(positions, list(labelled))
+    frame = _with_floats(take_columns(cells, positions).set_axis(names, axis=1), as_labels, reader)
+    _, typed = infer_types(frame, reader, np.flatnonzero(as_labels).tolist())
     opens_file = len(positions) and positions[0] == 0 and names[0] == "column_1"
     first = ("no name" if table.has_header else "no header") if opens_file else None
-    reasons = numeric_identifiers(matrix, names, first)
-    empty = np.isnan(matrix).all(axis=0)
-    for column, values in others.items():
-        empty[column] = values.isna().all()
-        if reason := other_identifier(values):
-            reasons[column] = reason
-        matrix[:, column] = _as_floats(values)
-    reasons |= dict.fromkeys(np.flatnonzero(empty).tolist(), "empty")
-    reasons = {column: reasons[column] for column in sorted(reasons) if positions[column] not in protected}
-    kept = np.setdiff1d(np.arange(len(names)), list(reasons))
-    taken = cells.index.get_indexer(rows)
-    if reasons or len(taken) < len(cells):
-        matrix = matrix[np.ix_(taken, kept)]
-    aside = {names[column]: reason for column, reason in reasons.items()}
-    others = {
-        int(np.searchsorted(kept, column)): values.iloc[taken].reset_index(drop=True)
-        for column, values in others.items()
-        if column not in reasons
-    }
-    names = [names[column] for column in kept]
+    reasons = find_identifiers(typed, names, first) if names else {}
+    reasons = {at: reason for at, reason in reasons.items() if positions[at] not in protected}
+
+    X = as_frame(typed).drop(columns=[names[at] for at in reasons])
+    X = (X.loc[rows] if len(rows) < len(X) else X).reset_index(drop=True)
+    is_number, is_label = number_columns(X), (X.dtypes == "category").to_numpy()
+    matrix = _as_matrix(X, is_number)
     if len(infinite := np.flatnonzero(np.isinf(matrix).any(axis=0))):
         raise ValueError(
-            f"Column {names[infinite[0]]!r} holds infinity. Mend it, or give --missing inf --missing -inf."
+            f"Column {X.columns[infinite[0]]!r} holds infinity. "
+            "Mend it, or give --missing inf --missing -inf."
         )
-    labels = [column for column, values in others.items() if values.dtype.kind != "M"]
     return Candidates(
-        _frame(matrix, others, names),
-        names,
+        X,
+        X.columns.tolist(),
         matrix,
-        ordered=~np.isin(np.arange(len(names)), labels),
-        kinds={
-            "numbers": len(names) - len(others),
-            "labels": len(labels),
-            "dates": len(others) - len(labels),
-        },
+        ordered=~is_label,
+        kinds={"numbers": is_number.sum(), "labels": is_label.sum(), "dates": (~is_number & ~is_label).sum()},
         n_missing=int(np.isnan(matrix).sum()),
-        aside=aside,
-        crowded=[names[column] for column in labels if others[column].nunique() > _MANY_LABELS],
+        aside={names[at]: reason for at, reason in reasons.items()},
+        crowded=[name for name in X.columns[is_label] if X[name].nunique() > _MANY_LABELS],
     )
 
 
-def _read_columns(
-    cells: pd.DataFrame, positions: np.ndarray, names: list[str], labelled: set[int], reader: CellReader
-) -> tuple[np.ndarray, dict[int, pd.Series]]:
-    """The numbers, and the columns of labels or dates, whose place among the numbers is left empty."""
-    is_plain = np.array([dtype.kind in "iuf" for dtype in cells.dtypes])
-    is_plain[list(labelled)] = False
-    plain = is_plain[positions]
-    matrix = cells.take(positions[plain], axis=1).to_numpy(dtype=np.float64, na_value=np.nan)
-    matrix = np.require(matrix, requirements=["F", "W"])
-    if not plain.all():
-        numbers, matrix = matrix, np.full((len(cells), len(positions)), np.nan, order="F")
-        matrix[:, plain] = numbers
-    reader.blank_missing(matrix)
-    others = {}
-    for column in np.flatnonzero(~plain).tolist():
-        read = reader.labels if positions[column] in labelled else reader.infer
-        values = read(cells[positions[column]], names[column])
-        if values.dtype.kind == "f":
-            matrix[:, column] = values
-        else:
-            others[column] = values
-    return matrix, others
+def _with_floats(frame: pd.DataFrame, as_labels: np.ndarray, reader: CellReader) -> pd.DataFrame:
+    """The columns that came as numbers, as one block of floats with the user's missing marks blanked."""
+    plain = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool) & ~as_labels
+    numbers = np.require(as_floats(frame, plain), requirements=["F", "W"])
+    block = pd.DataFrame(reader.blank_missing(numbers), frame.index, frame.columns[plain], copy=False)
+    if plain.all():
+        return block
+    others = take_columns(frame, ~plain)
+    flags = others.columns[number_columns(others) & ~as_labels[~plain]]
+    return pd.concat([block, others.astype(dict.fromkeys(flags, float))], axis=1)[frame.columns]
 
 
-def _as_floats(values: pd.Series) -> np.ndarray:
-    return np.where(values.isna(), np.nan, pd.factorize(values, sort=values.dtype.kind == "M")[0])
-
-
-def _frame(matrix: np.ndarray, others: dict[int, pd.Series], names: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(matrix, copy=False)
-    if others:
-        # As categories, labels that look like numbers stay labels.
-        typed = {
-            at: cells if cells.dtype.kind == "M" else cells.astype("category") for at, cells in others.items()
-        }
-        parts = [frame.drop(columns=list(others)), pd.DataFrame(typed)]
-        frame = pd.concat(parts, axis=1).sort_index(axis=1)
-    frame.columns = pd.Index(names)
-    return frame
+def _as_matrix(X: pd.DataFrame, is_number: np.ndarray) -> np.ndarray:
+    if is_number.all():
+        return X.to_numpy(dtype=np.float64)
+    matrix = np.empty(X.shape, order="F")
+    matrix[:, is_number] = as_floats(X, is_number)
+    for at in np.flatnonzero(~is_number).tolist():
+        values = X.iloc[:, at]
+        matrix[:, at] = np.where(
+            values.isna(), np.nan, pd.factorize(values, sort=values.dtype.kind == "M")[0]
+        )
+    return matrix
 
 
 def sparse_candidates(
@@ -129,10 +99,7 @@ def sparse_candidates(
 ) -> Candidates:
     """A label column stays only if it has two levels, because the matrix would put more in an order."""
     reasons = {at: "labels in a sparse table" for at, levels in cells.levels.items() if len(levels) > 2}
-    n_rows = cells.matrix.shape[0]
-    full = np.flatnonzero(cells.matrix.getnnz(axis=0) >= n_rows - 1)[: 20_000_000 // n_rows]
-    found = numeric_identifiers(cells.matrix[:, full].toarray(), [table.names[at] for at in full], None)
-    reasons |= {int(full[column]): reason for column, reason in found.items()}
+    reasons |= find_identifiers(cells.matrix, table.names)
     reasons = {at: reason for at, reason in reasons.items() if at not in excluded and at not in protected}
     kept = np.setdiff1d(np.arange(len(table.names)), [*excluded, *reasons], assume_unique=True)
     matrix = cells.matrix[rows.to_numpy()][:, kept]

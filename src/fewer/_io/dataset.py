@@ -1,6 +1,5 @@
 """A file read as candidate columns and a target."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 
 from fewer._core.cells import CellReader
 from fewer._core.names import counted, find_column, listed
+from fewer._core.schema import describe_set_aside
 from fewer._core.target import Task
 from fewer._io.candidates import Candidates, dense_candidates, sparse_candidates
 from fewer._io.leaks import names_a_group, perfect_predictors, repeated_rows
@@ -45,6 +45,10 @@ class Dataset:
         The names of the columns of ``X``.
     file_names : list of str
         The names of all the file's columns, the target and those set aside among them.
+    notes, cautions : list of str
+        What reading changed, and what looks wrong with the table.
+    protected : list of str
+        The columns that the user asked for, however much they look like identifiers.
     """
 
     X: Any
@@ -56,10 +60,12 @@ class Dataset:
     source: Source
     summary: list[str]
     notes: list[str]
+    cautions: list[str]
+    protected: list[str]
 
     def describe(self) -> list[str]:
         """Two lines on what was read, then a line for each thing that was changed or looks wrong."""
-        return self.summary + self.notes
+        return self.summary + self.notes + self.cautions
 
     def positions(self, columns: Iterable[str], option: str = "--keep") -> list[int]:
         """Where columns lie in ``X``. They are given as for the target: by name or by number in the file."""
@@ -129,7 +135,6 @@ def read_dataset(
     notes += _set_aside(candidates) + reader.notes()
     if not candidates.names:
         raise ValueError(" ".join(["No column is left to choose from.", *_set_aside(candidates)]))
-    notes += _cautions(candidates, y, task, grouped=groups is not None)
     return Dataset(
         candidates.X,
         candidates.names,
@@ -140,13 +145,17 @@ def read_dataset(
         Source(options.missing, table.has_header, len(table.names), at_target),
         [_describe_table(path, table, candidates), describe_target(y, task)],
         notes,
+        _cautions(candidates, y, task, grouped=groups is not None),
+        [table.names[at] for at in sorted(protected - excluded)],
     )
 
 
 def _groups(cells: pd.Series, name: str, reader: CellReader) -> pd.Series:
     labels = reader.labels(cells, name).rename(name)
     if labels.isna().any():
-        raise ValueError(f"--groups: {name!r} is empty in row {labels.isna().idxmax() + 1:,} of the data.")
+        raise ValueError(
+            f"--groups: {name!r} is empty in row {labels.index[labels.isna()][0] + 1:,} of the data."
+        )
     return labels
 
 
@@ -164,11 +173,7 @@ def _describe_table(path: str, table: RawTable, candidates: Candidates) -> str:
 
 
 def _set_aside(candidates: Candidates) -> list[str]:
-    by_reason = defaultdict(list)
-    for name, reason in candidates.aside.items():
-        by_reason[reason].append(name)
-    parts = [f"{listed(names, 5)} ({reason})" for reason, names in by_reason.items()]
-    return [f"Set aside {'; '.join(parts)}. --use brings a column back."] if parts else []
+    return [f"{describe_set_aside(candidates.aside)} --use brings a column back."] if candidates.aside else []
 
 
 def _cautions(candidates: Candidates, y: pd.Series, task: Task, grouped: bool) -> list[str]:

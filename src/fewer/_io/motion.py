@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fewer._core.cells import NUMBER, TEXT
 from fewer._core.names import counted, find_column, listed
 from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
@@ -49,11 +50,12 @@ class Recording:
         cells = data_rows(table, [names.index(name) for name in labels])
         columns = {}
         for at, name in enumerate(names):
-            if name not in dropped:
-                read = (
-                    reader.numbers if name in numeric else reader.labels if name in labels else reader.infer
-                )
-                columns[name] = read(cells[at], name)
+            if name in dropped:
+                continue
+            if name in numeric or name in labels:
+                columns[name] = reader.read(cells[at], name, NUMBER if name in numeric else TEXT)
+            else:
+                columns[name] = reader.infer(cells[at], name)[1]
         features = MotionFeatures(axes=signals or None, **stated, **settings)
         windows = features.fit_transform(pd.DataFrame(columns))
         # The activity goes last, where `fewer select` looks for a target.

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from fewer._core.cells import CellReader, as_text
+from fewer._core.cells import NUMBER, CellReader, as_text
 from fewer._core.names import TARGET_NAMES, listed
 from fewer._core.target import Task, is_measurement
 from fewer._io.read.raw import RawTable
@@ -47,11 +47,11 @@ def declared_target(table: RawTable) -> int:
 def read_target(cells: pd.Series, name: str, task: Task | None, reader: CellReader) -> tuple[pd.Series, Task]:
     """The rows that have a target, and the task."""
     if task == "regression":
-        y = reader.numbers(cells, name).dropna()
+        y = reader.read(cells, name, NUMBER).dropna()
     elif cells.dtype.kind == "b" or _has_none_among_codes(cells):
         y = reader.labels(cells, name, is_target=True).dropna()
     else:
-        y = reader.infer(cells, name, is_target=True).dropna()
+        y = reader.infer(cells, name, is_target=True)[1].dropna()
     if y.dtype.kind == "M":
         raise ValueError(f"The target {name!r} holds dates. It must hold labels or numbers.")
     if y.nunique() < 2:

@@ -2,8 +2,6 @@
 
 The file is only ever appended to. Each write opens a new line and each line ends in a checksum,
 so a torn line is passed over, and several writers need no lock.
-
-Finding the checkpoint that belongs to a fit, and refusing one that does not.
 """
 
 import hashlib
@@ -36,10 +34,12 @@ class ScoreLog:
     ----------
     heading : dict or None
         What :meth:`begin` was first given; None if no search has begun here.
+    salt : bytes
+        Goes into each mask's key. It keeps apart scores that mean different things under one heading.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.salt = path, b""
         self._synced_at = monotonic()
         self._checked = self._writing_failed = False
         self._read()
@@ -53,11 +53,11 @@ class ScoreLog:
 
     def count_known(self, masks: Masks) -> int:
         """How many masks, from the first on, need no scoring."""
-        return sum(1 for _ in takewhile(self._scores.__contains__, _keys(masks)))
+        return sum(1 for _ in takewhile(self._scores.__contains__, self._keys(masks)))
 
     def complete(self, masks: Masks, objective: Callable[[Masks], Scores]) -> Scores:
         """The masks' scores: from the file where it has them, else from ``objective`` and into the file."""
-        keys = list(_keys(masks))
+        keys = list(self._keys(masks))
         scores = np.array([self._scores.get(key, np.nan) for key in keys])
         unknown = np.isnan(scores)
         if not self._checked and not unknown.all():
@@ -69,6 +69,10 @@ class ScoreLog:
             rows = np.flatnonzero(unknown & ~np.isnan(scores))
             self._append(b"%s %r" % (keys[row], float(scores[row])) for row in rows)
         return scores
+
+    def _keys(self, masks: Masks) -> Iterator[bytes]:
+        hashes = (hashlib.blake2b(np.packbits(mask).data, digest_size=12, salt=self.salt) for mask in masks)
+        return (each.hexdigest().encode() for each in hashes)
 
     def _check(self, mask: Masks, logged: float, objective: Callable[[Masks], Scores]) -> None:
         """Score one mask again, since no heading can tell that a function was edited or a library changed."""
@@ -119,10 +123,6 @@ class ScoreLog:
                     f"The search goes on, but its checkpoint is falling behind: {error}", stacklevel=2
                 )
             self._writing_failed = True
-
-
-def _keys(masks: Masks) -> Iterator[bytes]:
-    return (hashlib.blake2b(np.packbits(mask).data, digest_size=12).hexdigest().encode() for mask in masks)
 
 
 def _sealed(contents: Iterable[bytes], seal: int) -> bytes:

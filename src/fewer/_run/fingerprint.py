@@ -4,13 +4,13 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fewer._core.table import as_levels, plain_numbers
+from fewer._core.table import Sparse, as_levels, plain_numbers
 
 _NO_BEARING_ON_SCORES = {"n_jobs", "nthread", "thread_count", "verbose", "verbosity", "memory", "cache_size"}
 _CELLS_A_BLOCK = 2**20
@@ -38,7 +38,7 @@ def _pieces(value: Any) -> Iterator[bytes]:
     elif isinstance(value, np.ndarray | pd.Series | pd.Index):
         yield from _cells(value)
     elif sparse.issparse(value):
-        rows = value.tocsr().sorted_indices()
+        rows = sparse.csr_array(cast(Sparse, value)).sorted_indices()
         yield from _pieces(
             [rows.shape, rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data]
         )

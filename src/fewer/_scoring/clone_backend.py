@@ -1,6 +1,6 @@
 """Scoring by fitting clones, which serves any estimator and any scorer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,8 +13,8 @@ from sklearn import config_context, get_config, set_config
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from fewer._core.formulas import Metric
-from fewer._core.models import fit_clone
+from fewer._core.formulas import Formula, Response
+from fewer._core.models import fit_clone, is_plain
 from fewer._core.splits import Fold
 from fewer._core.table import Table, take_columns, take_rows
 from fewer._core.target import FoldTargets, Target
@@ -26,40 +26,34 @@ Outcome = tuple[Scores, Exception | None]
 
 @dataclass(frozen=True)
 class FoldScorer:
-    """Scores a fitted model: by the metric where there is one and it is defined, else by the scorer."""
+    """Scores a fitted model: by the formula where there is one and it is defined, else by the scorer."""
 
     target: Target
-    scorer: Any
-    metric: Metric | None
+    scorer: Callable[..., float]
+    formula: Formula | None
 
-    def __call__(self, model: Any, X: Table, rows: np.ndarray, truth: FoldTargets) -> float:
-        if self.metric is not None:
-            responses = self._respond(model, X, self.metric)
-            if responses is not None and not np.isnan(score := self.metric(truth, responses[None])[0, 0]):
+    def __call__(self, model: Any, X: Table, rows: np.ndarray, actual: FoldTargets) -> float:
+        if self.formula is not None:
+            responses = self._respond(model, X, self.formula.response)
+            if responses is not None and not np.isnan(score := self.formula(actual, responses[None])[0, 0]):
                 return float(score)
-        weights = self.target.weights
-        with config_context(enable_metadata_routing=False):
-            extra = {} if weights is None else {"sample_weight": weights[rows]}
-            return float(self.scorer(model, X, self.target.y[rows], **extra))
+        return self.target.score(self.scorer, model, X, rows)
 
-    def _respond(self, model: Any, X: Table, metric: Metric) -> np.ndarray | None:
+    def _respond(self, model: Any, X: Table, response: Response) -> np.ndarray | None:
         """The model's output in an engine's form, or None if it does not fit that form."""
-        output, classes = np.asarray(getattr(model, metric.response)(X)), self.target.classes
-        if metric.response == "predict_proba" and classes is not None:
-            if output.dtype != np.float64:
-                return None  # log loss clips at the precision of its input
-            shares = np.zeros((len(output), len(classes)))
-            shares[:, np.searchsorted(classes, model.classes_)] = output
-            return shares
+        output, classes = np.asarray(getattr(model, response)(X)), self.target.classes
+        if response == "predict_proba":
+            # Log loss clips at the precision of its input.
+            return self.target.shares(output, model.classes_) if output.dtype == np.float64 else None
         if output.ndim != 1:
             return None
-        if classes is None or metric.response == "decision_function":
+        if classes is None or response == "decision_function":
             return output.astype(np.float64)
         matches = output[:, None] == classes
         return matches.argmax(axis=1) if matches.any(axis=1).all() else None
 
 
-class GeneralPath:
+class CloneBackend:
     """Fits a clone for each mask and fold, on the prepared ``table`` if there is one, else on ``X``."""
 
     def __init__(
@@ -67,12 +61,12 @@ class GeneralPath:
         estimator: Any,
         X: Table,
         folds: Sequence[Fold],
-        judge: FoldScorer,
+        fold_scorer: FoldScorer,
         table: PreparedTable | None = None,
         n_jobs: int | None = None,
         prefer: str | None = None,
     ) -> None:
-        self._estimator, self._X, self._folds, self._judge = estimator, X, folds, judge
+        self._estimator, self._X, self._folds, self._fold_scorer = estimator, X, folds, fold_scorer
         self._table, self._n_jobs, self._prefer = table, n_jobs, prefer
         self._kept: dict[int, PreparedFold | None] = {}
 
@@ -110,7 +104,7 @@ class GeneralPath:
                 data,
                 self._folds[index],
                 masks[rows],
-                self._judge,
+                self._fold_scorer,
             )
 
     def _prepared(self, index: int) -> PreparedFold | None:
@@ -120,18 +114,11 @@ class GeneralPath:
             fold = self._table.fold(index)
         except EngineUnsupported:
             return self._kept.setdefault(index, None)
-        if sparse.issparse(fold.train):
+        if sparse.issparse(fold.train) and sparse.issparse(fold.test):
             fold = replace(fold, train=fold.train.tocsc(), test=fold.test.tocsc())
         if index < self._table.n_kept:
             self._kept[index] = fold
         return fold
-
-
-def is_plain(estimator: Any) -> bool:
-    """Whether this is scikit-learn's own code throughout, with no parameter that could name a column."""
-    return type(estimator).__module__.startswith("sklearn.") and all(
-        value is None or np.isscalar(value) for value in vars(estimator).values()
-    )
 
 
 def _on_one_core(estimator: Any) -> Any:
@@ -145,13 +132,13 @@ def _on_one_core(estimator: Any) -> Any:
 
 
 def _fit_and_score(
-    estimator: Any, data: Table | PreparedFold, fold: Fold, masks: Masks, judge: FoldScorer
+    estimator: Any, data: Table | PreparedFold, fold: Fold, masks: Masks, fold_scorer: FoldScorer
 ) -> Outcome:
     train, test = fold
     if not isinstance(data, PreparedFold):
         data = PreparedFold(take_rows(data, train), take_rows(data, test), np.arange(data.shape[1]))
-    y, weights = judge.target.y[train], take_rows(judge.target.weights, train)
-    scores, first_error, truth = np.full(len(masks), np.nan), None, judge.target.truth([test])
+    y, weights = fold_scorer.target.y[train], take_rows(fold_scorer.target.weights, train)
+    scores, first_error, actual = np.full(len(masks), np.nan), None, fold_scorer.target.of_folds([test])
     unchecked = np.ones(len(data.sources), dtype=bool)
     if is_plain(estimator) and isinstance(data.train, np.ndarray) and data.train.dtype.kind in "biuf":
         unchecked = data.incomplete_columns
@@ -164,7 +151,7 @@ def _fit_and_score(
             set_config(assume_finite=assumed or not unchecked[mask].any())
             try:
                 model = fit_clone(estimator, take_columns(data.train, mask), y, weights)
-                scores[row] = judge(model, take_columns(data.test, mask), test, truth)
+                scores[row] = fold_scorer(model, take_columns(data.test, mask), test, actual)
                 set_config(skip_parameter_validation=True)  # they have just passed
             except Exception as error:
                 first_error = first_error or error

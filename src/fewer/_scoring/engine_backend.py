@@ -7,9 +7,9 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
-from fewer._core.formulas import Metric
+from fewer._core.formulas import Formula
+from fewer._core.models import takes_weights
 from fewer._core.splits import leaves_one_out
 from fewer._core.table import as_array, take_rows
 from fewer._core.target import Target
@@ -29,21 +29,21 @@ class _LoadedFold:
     state: Any
     n_test: int
     sources: np.ndarray | None  # None where the prepared columns are the table's own
-    unfit: np.ndarray | None  # columns with missing values, if there are any
+    incomplete: np.ndarray | None  # columns with missing values, if there are any
 
 
-class FastPath:
+class EngineBackend:
     """Scores masks with a compiled engine. NaN marks a fold that is left to the real estimator."""
 
-    def __init__(self, table: PreparedTable, target: Target, metric: Metric, n_threads: int) -> None:
+    def __init__(self, table: PreparedTable, target: Target, formula: Formula, n_threads: int) -> None:
         kind = engine_for(table.model) if table.fits_dense else sparse_engine_for(table.model)
-        self.engine = kind(Job(table.model, metric.response, target.classes, table.is_sparse))
-        table.check_memory_for()
-        self._table, self._target, self._metric, self._n_threads = table, target, metric, n_threads
-        weighted = target.weights is not None and has_fit_parameter(table.model, "sample_weight")
+        self.engine = kind(Job(table.model, formula.response, target.classes, table.is_sparse))
+        table.check_fits_memory()
+        self._table, self._target, self._formula, self._n_threads = table, target, formula, n_threads
+        weighted = target.weights is not None and takes_weights(table.model)
         self._fit_weights = target.weights if weighted else None
-        self._truth = target.truth([test for _, test in table.folds])
-        self._width = (target.n_classes,) if metric.response == "predict_proba" else ()
+        self._actual = target.of_folds([test for _, test in table.folds])
+        self._width = (target.n_classes,) if formula.response == "predict_proba" else ()
         self._seconds_per_mask = _WORTH_A_THREAD
         self._whole, self._separate = self._load_whole()
         kept = self._separate[: table.n_kept]
@@ -53,7 +53,7 @@ class FastPath:
         # The clock decides only how the work is dealt out, which changes no score.
         shares = int(self._seconds_per_mask * len(masks) / _WORTH_A_THREAD)
         n_threads = self._n_threads if shares > 1 else 1
-        size = max(1, MAX_RESPONSES // (len(self._truth.y) * max(self._width, default=1)))
+        size = max(1, MAX_RESPONSES // (len(self._actual.y) * max(self._width, default=1)))
         n_parts, started = -(-len(masks) // size), perf_counter()
         if n_threads == 1 or len(masks) < 8 * n_threads or self.engine.whole_batches:
             parts = [self._score(masks[at : at + size], n_threads) for at in range(0, len(masks), size)]
@@ -65,7 +65,7 @@ class FastPath:
         return np.concatenate(parts)
 
     def _score(self, masks: Masks, n_threads: int = 1) -> Scores:
-        responses = np.empty((len(masks), len(self._truth.y), *self._width))
+        responses = np.empty((len(masks), len(self._actual.y), *self._width))
         # The folds that do not share out evenly have their masks cut as well.
         step, n_even = -(-len(masks) // n_threads), len(self._separate) // n_threads * n_threads
         parts = [slice(at, at + step) for at in range(0, len(masks), step)]
@@ -77,25 +77,25 @@ class FastPath:
 
         def fill(task: tuple[int, slice]) -> None:
             index, part = task
-            start = self._truth.starts[index]
-            rows = slice(start, start + self._truth.sizes[index])
+            start = self._actual.starts[index]
+            rows = slice(start, start + self._actual.sizes[index])
             responses[part, rows] = self._respond(self._kept.get(index) or self._reload(index), masks[part])
 
         if self._whole is not None:
             in_threads(fill_all, parts, n_threads)
         in_threads(fill, tasks, n_threads)
-        return self._metric(self._truth, responses)
+        return self._formula(self._actual, responses)
 
     def _respond(self, fold: _LoadedFold | None, masks: Masks) -> np.ndarray | float:
         if fold is None:
             return np.nan
-        if fold.sources is None and fold.unfit is None:
+        if fold.sources is None and fold.incomplete is None:
             return self.engine.respond(fold.state, masks)
         if fold.sources is not None:
             masks = masks.take(fold.sources, axis=1)
         usable = masks.any(axis=1)
-        if fold.unfit is not None:
-            usable &= ~masks[:, fold.unfit].any(axis=1)
+        if fold.incomplete is not None:
+            usable &= ~masks[:, fold.incomplete].any(axis=1)
         responses = np.full((len(masks), fold.n_test, *self._width), np.nan)
         if usable.any():
             responses[usable] = self.engine.respond(fold.state, masks[usable])
@@ -104,33 +104,37 @@ class FastPath:
     def _load_whole(self) -> tuple[_LoadedFold | None, list[int]]:
         """Leave-one-out in one go, where that is possible, and the folds that still need their own turn."""
         table, n_rows = self._table, len(self._target.y)
-        if leaves_one_out(table.folds, n_rows) and not (telling := table.telling_rows()).all():
+        if leaves_one_out(table.folds, n_rows) and not (influential := table.influential_rows()).all():
             with suppress(EngineUnsupported):
-                whole = self._hand_to(self.engine.load_leaving_out, table.whole(), np.arange(n_rows))
-                return whole, np.flatnonzero(telling).tolist()
+                whole = self._load_with(self.engine.load_leaving_out, table.whole(), np.arange(n_rows))
+                return whole, np.flatnonzero(influential).tolist()
         return None, list(range(len(table.folds)))
 
     def _load(self, index: int) -> _LoadedFold:
-        return self._hand_to(self.engine.load, self._table.fold(index), self._table.folds[index][0])
+        return self._load_with(self.engine.load, self._table.fold(index), self._table.folds[index][0])
 
     def _reload(self, index: int) -> _LoadedFold | None:
         with suppress(EngineUnsupported):
             return self._load(index)
         return None
 
-    def _hand_to(self, load: Callable[[FoldData], Any], fold: PreparedFold, rows: np.ndarray) -> _LoadedFold:
-        train, test, unfit = fold.train, fold.test, np.empty(0, np.intp)
+    def _load_with(
+        self, load: Callable[[FoldData], Any], fold: PreparedFold, rows: np.ndarray
+    ) -> _LoadedFold:
+        train: Any  # sparse for the one engine that takes sparse folds
+        test: Any
+        train, test, incomplete = fold.train, fold.test, np.empty(0, np.intp)
         if self._table.fits_dense:
             train, test = _as_floats(train), _as_floats(test)
-            unfit = np.flatnonzero(PreparedFold(train, test, fold.sources).incomplete_columns)
-            train[:, unfit] = test[:, unfit] = 0.0
+            incomplete = np.flatnonzero(PreparedFold(train, test, fold.sources).incomplete_columns)
+            train[:, incomplete] = test[:, incomplete] = 0.0
         data = FoldData(train, test, self._target.codes[rows], take_rows(self._fit_weights, rows))
         unchanged = np.array_equal(fold.sources, np.arange(self._table.X.shape[1]))
         return _LoadedFold(
             load(data),
             test.shape[0],
             None if unchanged else fold.sources,
-            unfit if len(unfit) else None,
+            incomplete if len(incomplete) else None,
         )
 
 

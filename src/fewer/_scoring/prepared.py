@@ -1,4 +1,4 @@
-"""Column-wise preparation, learned once a fold for all columns instead of once for each subset."""
+"""Column-wise preprocessing, learned once a fold for all columns instead of once for each subset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from fewer._core.memory import check_memory
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.splits import Fold
-from fewer._core.table import Table, plain_numbers, take_rows
+from fewer._core.table import Dense, Table, plain_numbers, take_rows
 
 _BY_RANGE = (TablePreprocessor, MaxAbsScaler, MinMaxScaler)
 _COLUMN_WISE = (*_BY_RANGE, RobustScaler, SimpleImputer, StandardScaler)
@@ -28,7 +28,7 @@ _LARGEST_DENSE_COPY = 2**21
 
 
 class EngineUnsupported(Exception):
-    """A fast path cannot serve this job. The message completes "No compiled engine runs: ..."."""
+    """An engine cannot serve this job. The message completes "No compiled engine runs: ..."."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class PreparedFold:
     @cached_property
     def incomplete_columns(self) -> np.ndarray:
         """Marks the columns of a dense fold that have a cell which is not finite."""
-        return ~np.logical_and(np.isfinite(self.train).all(axis=0), np.isfinite(self.test).all(axis=0))
+        train, test = (np.isfinite(np.asarray(part)).all(axis=0) for part in (self.train, self.test))
+        return ~np.logical_and(train, test)
 
 
 class PreparedTable:
@@ -64,15 +65,15 @@ class PreparedTable:
         self.fits_dense = not self.is_sparse or X.shape[0] * X.shape[1] <= _LARGEST_DENSE_COPY
         if not self.fits_dense and any(getattr(step, "dense", False) for step in self.steps):
             raise EngineUnsupported("the sparse table is too large to be made dense")
-        numbers = X.tocsr() if self.is_sparse else _as_numbers(X)
+        numbers = X.tocsr() if sparse.issparse(X) else _as_numbers(X)
         # Other steps treat a number beside text differently from one among numbers.
         if numbers is None and not (self.steps and type(self.steps[0]) is TablePreprocessor):
             raise EngineUnsupported("the table has columns that are not numbers")
-        self.X = X if numbers is None else numbers
+        self.X: Table = X if numbers is None else numbers
         self.n_kept = max(10, _SPARE_CELLS // (X.shape[0] * X.shape[1]))
         self._fitted: dict[int, list[Any]] = {}
 
-    def check_memory_for(self) -> None:
+    def check_fits_memory(self) -> None:
         """Refuse a dense table whose folds cannot fit even as float32, beside one working copy."""
         if not self.is_sparse:
             n_held, (n_rows, n_columns) = min(len(self.folds), self.n_kept), self.X.shape
@@ -87,11 +88,11 @@ class PreparedTable:
         return self._prepare(index, *self.folds[index])
 
     def whole(self) -> PreparedFold:
-        """Prepare all rows as both training and test rows; see :meth:`telling_rows`."""
+        """Prepare all rows as both training and test rows; see :meth:`influential_rows`."""
         rows = np.arange(self.X.shape[0])
         return self._prepare(-1, rows, rows)
 
-    def telling_rows(self) -> np.ndarray:
+    def influential_rows(self) -> np.ndarray:
         """Mark the rows without which the steps might learn something else than from the whole table.
 
         Steps that learn only a range are the same without any row that is not a column's lone extreme.
@@ -122,7 +123,7 @@ class PreparedTable:
         return PreparedFold(train, test, sources)
 
 
-def _as_numbers(X: Table) -> np.ndarray | None:
+def _as_numbers(X: Dense) -> np.ndarray | None:
     numbers = plain_numbers(X)
     if numbers is None and isinstance(X, pd.DataFrame) and all(dtype.kind in "biuf" for dtype in X.dtypes):
         return X.to_numpy(dtype=np.float64, na_value=np.nan)

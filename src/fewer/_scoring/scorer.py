@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import check_scoring
 
-from fewer._core.formulas import find_metric, is_bounded
-from fewer._core.metrics import check_suitable
-from fewer._core.models import resolve_estimator, resolve_task
+from fewer._core.labels import labels_of
+from fewer._core.metrics import resolve_metric
+from fewer._core.models import is_plain, resolve_model
+from fewer._core.schema import infer_types
 from fewer._core.seeds import RandomState, as_seed
 from fewer._core.splits import list_folds
 from fewer._core.table import as_table
@@ -18,9 +18,9 @@ from fewer._core.target import Target, as_groups, as_target, as_weights
 from fewer._parallel.cluster import find_cluster, local_backend
 from fewer._parallel.threads import thread_count
 from fewer._run import Masks, Scores
-from fewer._scoring.clone_backend import FoldScorer, GeneralPath, Outcome, is_plain
+from fewer._scoring.clone_backend import CloneBackend, FoldScorer, Outcome
 from fewer._scoring.cluster_backend import ClusterBackend
-from fewer._scoring.engine_backend import FastPath
+from fewer._scoring.engine_backend import EngineBackend
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 
 
@@ -32,21 +32,28 @@ class SubsetScorer:
     Parameters
     ----------
     estimator : str or estimator
-        A short name such as "knn", which brings its own preparation, or any scikit-learn estimator.
-    X : frame, array or sparse matrix of shape (n_rows, n_columns)
-    y : array of shape (n_rows,) or (n_rows, n_outputs)
-    cv : int, splitter, iterable of (train, test) or None
-    scoring : str, callable or None
+        A short name such as "knn", which reads and prepares the cells itself, or any scikit-learn
+        estimator.
+    X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+        The table. No column is set aside: the masks say which are used.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The target.
+    cv : int, splitter, iterable of (train, test) or None, default=5
+        The folds, as in scikit-learn. None gives five shuffled ones.
+    scoring : str or callable, default=None
         As in scikit-learn, so higher is better. None is the estimator's own ``score``.
-    groups, sample_weight : arrays of shape (n_rows,), optional
-        Weights reach the metric, and the model's ``fit`` where that takes any.
-    task : {"classification", "regression"}, optional
-    engine : {"auto", "sklearn"}
-        "sklearn" always fits clones of the estimator.
-    n_jobs : int, optional
+    groups : array-like of shape (n_samples,), default=None
+        Rows that share a group stay in one fold.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Reaches the metric, and the model's ``fit`` where that takes any.
+    task : {"classification", "regression"}, default=None
+        By default an object's own kind. For a name it is read off the target.
+    engine : {"auto", "sklearn"}, default="auto"
+        With "sklearn", clones of the estimator are always fitted.
+    n_jobs : int, default=None
         Threads for a compiled engine, joblib workers otherwise. Under joblib's Dask back end, any
         value but 1 uses the whole cluster.
-    random_state : int, generator or None
+    random_state : int, generator or None, default=0
         Seeds the estimator and the splitter where they have no seed.
 
     Attributes
@@ -58,6 +65,7 @@ class SubsetScorer:
     exact : bool
         False if the engine only approximates the estimator; see :meth:`rescore`.
     folds : sequence of (train, test)
+        The row positions of each fold.
     first_error : Exception or None
         Why the first subset that scored NaN failed, if it raised.
 
@@ -86,54 +94,53 @@ class SubsetScorer:
     ) -> None:
         if engine not in ("auto", "sklearn"):
             raise ValueError(f'engine must be "auto" or "sklearn", not {engine!r}.')
-        if isinstance(scoring, list | tuple | set | dict):
-            raise ValueError(
-                "scoring must be one name or one callable: subsets are ranked by a single score."
-            )
         seed, n_threads = as_seed(random_state), thread_count(n_jobs)
-        self.task = resolve_task(estimator, task)
-        self.estimator = resolve_estimator(estimator, self.task, seed)
-        self._X = as_table(X)
+        model = resolve_model(estimator, task, seed, y)
+        self.task, self.estimator, self._X = model.task, model.estimator, as_table(X)
+        if model.is_named:
+            schema, self._X = infer_types(self._X)
+            schema.announce(labels_of(self._X))
         n_rows = self._X.shape[0]
         y = as_target(y, n_rows, self.task, task_stated=task is not None)
         target = Target(y, as_weights(sample_weight, n_rows), self.task)
-        check_suitable(scoring, self.estimator, target, self.task)
+        self._metric = metric = resolve_metric(scoring, self.estimator, target)
         groups = as_groups(groups, n_rows)
         self.folds = list_folds(cv, self._X, y, groups, self.task, seed=seed)
         self.first_error: Exception | None = None
-        metric = find_metric(scoring, self.estimator, target.classes) if y.ndim == 1 else None
-        self._judge = FoldScorer(target, check_scoring(self.estimator, scoring), metric)
-        self._is_bounded = is_bounded(scoring, self.estimator)
+        formula = metric.formula(target, self.estimator)
+        self._fold_scorer = FoldScorer(target, metric.scorer, formula)
 
-        self._fast: FastPath | None = None
+        self._compiled: EngineBackend | None = None
         table = None
         try:
-            if callable(scoring):
+            if metric.custom and scoring is not None:
                 raise EngineUnsupported("a custom scorer needs the fitted estimator")
             table = PreparedTable(self.estimator, self._X, self.folds)
             if engine == "sklearn":
                 raise EngineUnsupported('engine="sklearn" was asked for')
-            if metric is None:
-                reason = f"scoring={scoring!r} is left to scikit-learn for this estimator and target"
+            if formula is None:
+                reason = f"scoring={metric.name!r} is left to scikit-learn for this estimator and target"
                 raise EngineUnsupported(reason if y.ndim == 1 else "y has several outputs")
-            self._fast = FastPath(table, target, metric, n_threads)
+            self._compiled = EngineBackend(table, target, formula, n_threads)
         except EngineUnsupported as reason:
             self.engine, self.exact = "sklearn", True
             self.engine_note = f"No compiled engine runs: {reason}. Fitting clones of the estimator."
         else:
-            self.engine, self.exact = self._fast.engine.name, self._fast.engine.exact
+            self.engine, self.exact = self._compiled.engine.name, self._compiled.engine.exact
             self.engine_note = f"The compiled {self.engine} engine scores the subsets."
         if table is not None and not table.steps and not is_plain(table.model):
             table = None  # it might tell a frame from an array, so it gets the table as it came
-        if table is not None and self._fast is None:
-            table.check_memory_for()
+        if table is not None and self._compiled is None:
+            table.check_fits_memory()
         # The few fits that an engine leaves over are not worth starting processes for.
-        prefer = None if self._fast is None else "threads"
-        self._general = GeneralPath(self.estimator, self._X, self.folds, self._judge, table, n_jobs, prefer)
+        prefer = None if self._compiled is None else "threads"
+        self._clones = CloneBackend(
+            self.estimator, self._X, self.folds, self._fold_scorer, table, n_jobs, prefer
+        )
         self._n_jobs = n_jobs
         settings = {"cv": self.folds, "scoring": scoring, "task": self.task, "engine": engine}
         twin = partial(SubsetScorer, self.estimator, self._X, y, sample_weight=target.weights, **settings)
-        self._remote = ClusterBackend(twin, compiled=self._fast is not None)
+        self._remote = ClusterBackend(twin, compiled=self._compiled is not None)
 
     @property
     def n_workers(self) -> int:
@@ -141,14 +148,36 @@ class SubsetScorer:
         if (cluster := find_cluster(self._n_jobs)) is not None:
             return cluster.size
         with local_backend():
-            return thread_count(self._n_jobs) if self._fast else effective_n_jobs(self._n_jobs)
+            return thread_count(self._n_jobs) if self._compiled else effective_n_jobs(self._n_jobs)
 
     def score(self, masks: Any) -> Scores:
-        """Mean score over the folds of each row of ``masks``; NaN where it is empty or fails."""
+        """Give each subset's mean score over the folds.
+
+        Parameters
+        ----------
+        masks : array-like of bool of shape (n_masks, n_features)
+            A row for each subset.
+
+        Returns
+        -------
+        ndarray of shape (n_masks,)
+            NaN for a subset that is empty or whose fit fails.
+        """
         return self.fold_scores(masks).sum(axis=1) / len(self.folds)
 
     def fold_scores(self, masks: Any) -> Scores:
-        """Scores of shape (n_masks, n_folds)."""
+        """Give each subset's score in each fold.
+
+        Parameters
+        ----------
+        masks : array-like of bool of shape (n_masks, n_features)
+            A row for each subset.
+
+        Returns
+        -------
+        ndarray of shape (n_masks, n_folds)
+            NaN where a subset is empty or its fit fails.
+        """
         masks = self._as_masks(masks)
         wanted = self._cells(masks)
         if (cluster := find_cluster(self._n_jobs)) is not None and wanted.any():
@@ -156,13 +185,35 @@ class SubsetScorer:
         return self._noted(self._score_here(masks, wanted))
 
     def rescore(self, mask: Any) -> float:
-        """One mask's mean score from the real estimator, whatever the engine."""
+        """Score one subset with the real estimator, whatever the engine.
+
+        Parameters
+        ----------
+        mask : array-like of bool of shape (n_features,)
+            The subset.
+
+        Returns
+        -------
+        float
+            The mean score over the folds.
+        """
         masks = self._as_masks([mask])
         return float(self._noted(self._score_here(masks, self._cells(masks), by_engine=False)).mean())
 
     def bounded(self, scores: Scores) -> Scores:
-        """Put scores on a scale about one wide, in the same order, by comparing with a dummy model's."""
-        if self._is_bounded:
+        """Put scores on a scale about one wide, by comparing them with a dummy model's.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n_masks,)
+            Results of :meth:`score`.
+
+        Returns
+        -------
+        ndarray of shape (n_masks,)
+            In the same order. A metric that already spans about one is left as it is.
+        """
+        if self._metric.spans_one:
             return np.asarray(scores)
         dummy = self._dummy_score
         return np.where(scores < 0, scores / (abs(dummy) or 1), scores / max(dummy, 1))
@@ -174,8 +225,8 @@ class SubsetScorer:
         dummy = DummyClassifier() if self.task == "classification" else DummyRegressor()
         everything = np.ones((1, self._X.shape[1]), dtype=bool)
         wanted = np.ones((1, len(self.folds)), dtype=bool)
-        for path in (GeneralPath(dummy, self._X, self.folds, self._judge), self._general):
-            if np.isfinite(score := path.fold_scores(everything, wanted)[0].mean()):
+        for backend in (CloneBackend(dummy, self._X, self.folds, self._fold_scorer), self._clones):
+            if np.isfinite(score := backend.fold_scores(everything, wanted)[0].mean()):
                 return float(score)
         return 1.0
 
@@ -185,11 +236,11 @@ class SubsetScorer:
 
     def _score_here(self, masks: Masks, wanted: np.ndarray, *, by_engine: bool = True) -> Outcome:
         scores, error = np.full(wanted.shape, np.nan), None
-        if by_engine and self._fast is not None and (filled := wanted.any(axis=1)).any():
-            scores[filled] = self._fast.fold_scores(masks[filled])
+        if by_engine and self._compiled is not None and (filled := wanted.any(axis=1)).any():
+            scores[filled] = self._compiled.fold_scores(masks[filled])
         if (left := np.isnan(scores) & wanted).any():
             with local_backend():
-                fitted, error = self._general.fold_scores(masks, left)
+                fitted, error = self._clones.fold_scores(masks, left)
             scores[left] = fitted[left]
         return scores, error
 

@@ -1,9 +1,7 @@
 """FeatureSelector: any search around any estimator."""
 
 import copy
-import os
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from numbers import Real
@@ -14,81 +12,106 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import FitFailedWarning, NotFittedError
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_scalar, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fewer._core.models import fit_clone, resolve_estimator, resolve_task
-from fewer._core.seeds import RandomState, as_seed
-from fewer._core.table import Table, match_columns, note_columns, take_columns
+from fewer._core.labels import fitted_labels, match_columns, record_columns
+from fewer._core.metrics import Metric
+from fewer._core.models import Model, fit_clone, resolve_model
+from fewer._core.names import warn_caller
+from fewer._core.schema import Schema, infer_schema
+from fewer._core.seeds import as_seed
+from fewer._core.table import Table, take_columns
 from fewer._core.target import as_target, as_weights
 from fewer._parallel.cluster import local_backend
 from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
-from fewer._selector.problem import build_problem, space_of
-from fewer._selector.trace import Status, Trace, TrainingColumns, remark_on, share_done
-from fewer.search._base import Method, UnsupervisedMethod
+from fewer._selector.final_model import TrainingColumns
+from fewer._selector.problem import build_problem, checked_rows
+from fewer._selector.searcher import Searcher
+from fewer._selector.settings import Settings
+from fewer._selector.trace import Trace, remark_on, share_done
+from fewer.search._base import UnsupervisedMethod
 from fewer.search._problem import Problem
 from fewer.search._registry import resolve_search
 
 
 def _estimator_has(method: str) -> Callable[["FeatureSelector"], bool]:
     def check(selector: "FeatureSelector") -> bool:
-        if hasattr(selector, "_template"):
-            return hasattr(selector._template, method)
         try:
-            task = resolve_task(selector.estimator, selector.task)
-            return hasattr(resolve_estimator(selector.estimator, task, 0), method)
+            model = selector._current_model()
         except ValueError:  # fit reports bad settings
             return False
+        return hasattr(model.estimator, method)
 
     return check
 
 
-class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
     """Choose the columns that an estimator needs, by cross-validated search.
+
+    Identifiers, row counters and empty columns are set aside first, with a warning.
 
     Parameters
     ----------
-    estimator : str or estimator
-        A short name, which fills, encodes and scales for itself, or any scikit-learn classifier,
-        regressor or pipeline, which sees the cells untouched.
-    search : str or Method
+    estimator : str or estimator, default="knn"
+        A short name, which reads, fills, encodes and scales the cells itself. Or any scikit-learn
+        classifier, regressor or pipeline, which gets the cells untouched.
+    search : str or Method, default="auto"
         A short name, or a settings object from ``fewer.search``.
-    task : {"classification", "regression"}, optional
-        An object's own kind by default; classification for a name.
-    scoring, cv : optional
-        As in scikit-learn. By default accuracy or R², on shuffled folds that split no group.
-    min_features, max_features : int
-        Bounds on the number of columns returned.
-    keep : list, optional
-        Columns that every subset holds, by name or position.
-    feature_groups : list of lists or dict, optional
+    task : {"classification", "regression"}, default=None
+        By default an object's own kind. For a name it is read off the target: text and a few whole
+        numbers are classes, and other numbers are measurements.
+    scoring : str or callable, default=None
+        As in scikit-learn. By default accuracy or R². Under ``search="auto"`` it is balanced accuracy
+        where one class is three times the size of another.
+    cv : int, splitter or iterable of (train, test), default=None
+        As in scikit-learn. By default shuffled folds that split no group.
+    min_features : int, default=1
+        The fewest columns to return.
+    max_features : int, default=None
+        The most columns to return.
+    keep : list, default=None
+        Columns that every subset holds, by label or position. They are never set aside.
+    use : list or True, default=None
+        Columns that stay candidates although they look like identifiers. True sets none aside.
+    feature_groups : list of lists or dict, default=None
         Columns that are kept or dropped together.
-    max_evals : int, optional
+    max_evals : int, default=None
         Stop after scoring this many subsets.
-    max_time : float, optional
+    max_time : float, default=None
         Stop searching after this many seconds.
-    callback : callable, optional
+    callback : callable, default=None
         Given a :class:`Status` after each batch of subsets. A true result stops the search.
-    checkpoint : str or path, optional
+    checkpoint : str or path, default=None
         A file that records each score. Fitting again after any kind of stop resumes from it, to the
         result of an unbroken search. Clones keep files of their own in ``<checkpoint>.clones``.
-    engine : {"auto", "sklearn"}
-        "sklearn" always fits clones, also where a compiled engine would match.
-    n_jobs : int, optional
+    engine : {"auto", "sklearn"}, default="auto"
+        With "sklearn", clones are fitted also where a compiled engine would match.
+    n_jobs : int, default=None
         Cores to use, which never changes the result. Under joblib's Dask back end, any value but 1
         uses the cluster.
-    random_state : int or generator, optional
-    verbose : int
+    random_state : int, generator or None, default=None
+        Seeds the search, the folds, and an estimator that has no seed.
+    verbose : int, default=0
         Above 0, name the engine and show a progress bar on standard error.
 
     Attributes
     ----------
     support_ : ndarray of shape (n_features_in_,)
+        Marks the selected columns.
+    set_aside_ : dict
+        The reason for each column that was no candidate, by label.
     estimator_ : estimator
         Refitted on the selected columns.
+    estimator_name_ : str
+        The model's short name, or the name of its class.
+    task_ : {"classification", "regression"}
+        What the target was taken to be.
+    scoring_ : str or callable
+        The metric of the search, which ``assess`` uses too. A scorer that equals a named one shows
+        as that name. None after a fit without ``y``.
     search_score_ : float
         The selection's cross-validated score. It is optimistic, because the search chose by it.
     n_evals_ : int
@@ -115,57 +138,39 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
 
-    def __init__(
-        self,
-        estimator: Any = "knn",
-        *,
-        search: str | Method = "auto",
-        task: str | None = None,
-        scoring: Any = None,
-        cv: Any = None,
-        min_features: int = 1,
-        max_features: int | None = None,
-        keep: Any = None,
-        feature_groups: Any = None,
-        max_evals: int | None = None,
-        max_time: float | None = None,
-        callback: Callable[[Status], object] | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        engine: str = "auto",
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.search = search
-        self.task = task
-        self.scoring = scoring
-        self.cv = cv
-        self.min_features = min_features
-        self.max_features = max_features
-        self.keep = keep
-        self.feature_groups = feature_groups
-        self.max_evals = max_evals
-        self.max_time = max_time
-        self.callback = callback
-        self.checkpoint = checkpoint
-        self.engine = engine
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-
     @local_backend()
     def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Search for a subset of the columns, then fit the estimator on it. Ctrl-C keeps the best so far.
+        """Search for a subset of the columns, then fit the estimator on it.
 
-        The unsupervised methods take ``y=None``. The selector then has no score and no model.
+        Ctrl-C keeps the best subset so far.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            The table: a pandas or polars frame, an array or a sparse matrix.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The target. The unsupervised methods do without; the selector then has no score and no model.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that share a group stay in one fold.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Reaches the metric, and the model's ``fit`` where that takes any.
+
+        Returns
+        -------
+        self
+            The fitted selector.
         """
         # A fit that fails must not leave the last one's selection beside the new table's columns.
         self.__dict__.pop("support_", None)
         search = resolve_search(self.search)
+        table = record_columns(self, X)
         if y is None and isinstance(search, UnsupervisedMethod):
-            return self._fit_unlabelled(search, X)
-        problem = build_problem(self, search, note_columns(self, X), y, groups, sample_weight)
+            return self._fit_unlabelled(search, table)
+        task = resolve_model(self.estimator, self.task, y=y).task
+        rows = checked_rows(self, task, table, y, groups, sample_weight)
+        self._schema, typed = self._read(table)
+        metric = self._settled.metric if self._settled else None
+        problem = build_problem(self, search, X, rows, task, self._schema, typed, metric)
         run = problem.run
         if self.verbose:
             print(problem.scorer.engine_note, file=sys.stderr)
@@ -174,55 +179,65 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
                 self.stop_reason_ = run.execute(lambda: search.select(problem))
             else:
                 self.stop_reason_ = run.execute(lambda: _score_every_mask(run))
-        self._adopt(problem)
+        self._adopt(problem, typed if problem.model.is_named else table)
         return self
 
-    def _fit_unlabelled(self, search: UnsupervisedMethod, X: Any) -> Self:
+    def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
+        reads_cells = resolve_model(self.estimator, self.task).is_named
+        return infer_schema(X, use=self.use, keep=self.keep, reads_cells=reads_cells)
+
+    def _fit_unlabelled(self, search: UnsupervisedMethod, X: Table) -> Self:
         budget, seed = Budget(self.max_evals, self.max_time), as_seed(self.random_state)
-        self._template = resolve_estimator(self.estimator, resolve_task(self.estimator, self.task), seed)
-        X = note_columns(self, X)
-        space = space_of(self, X)
-        mask = search.select_unlabelled(X, space, np.random.default_rng(seed), budget)
+        self._record(resolve_model(self.estimator, self.task, seed), None, seed)
+        self._schema, typed = self._read(X)
+        space = self._space(typed, self._schema.set_aside)
+        mask = search.select_unlabelled(typed, space, np.random.default_rng(seed), budget)
         archive = Archive(len(mask))
         archive.record(mask[None], np.array([-np.inf]))
-        self._trace = Trace(archive, space, self._labels(), mask)
+        self._trace = Trace(archive, space, fitted_labels(self), mask)
         self.stop_reason_ = budget.exhausted() or "finished"
         self.search_score_, self.n_evals_, self.effort_ = np.nan, 0, {"scored_rows": 0}
-        self.seed_, self.grouped_, self.resized_ = seed, False, False
+        self.grouped_ = False
         self._training: TrainingColumns | None = None
         self.estimator_: Any = None
         self.support_ = space.columns(mask)
         return self
 
-    def _adopt(self, problem: Problem) -> None:
+    def _record(self, model: Model, metric: Metric | None, seed: int) -> None:
+        self._model, self.task_, self.estimator_name_ = model, model.task, model.name
+        self.scoring_ = metric and metric.scoring
+        self.seed_, self.resized_ = seed, False
+
+    def _estimator_for(self, support: np.ndarray) -> Any:
+        return self._model.reading(self._schema.of_columns(support))
+
+    def _current_model(self) -> Model:
+        """That of the last fit. Before any, a name with no ``task`` counts as a classifier."""
+        return getattr(self, "_model", None) or resolve_model(self.estimator, self.task)
+
+    def _adopt(self, problem: Problem, cells: Table) -> None:
         run, scorer = problem.run, problem.scorer
         if run.winner is None or run.archive is None:
             raise scorer.first_error or ValueError(
                 "Every subset scored NaN. Check that scoring suits these folds: "
                 "R² needs two test rows in each, and ROC AUC needs every class in each."
             )
-        trace = self._trace = Trace(run.archive, problem.space, self._labels(), run.winner.mask)
+        trace = self._trace = Trace(run.archive, problem.space, fitted_labels(self), run.winner.mask)
         if n_failed := int(np.isnan(trace.scores).sum()):
             cause = f" The first error was {scorer.first_error!r}" if scorer.first_error else ""
             message = f"{n_failed} of {len(trace.scores)} subsets had no score and ranked last.{cause}"
-            warnings.warn(message, FitFailedWarning, stacklevel=4)
+            warn_caller(message, FitFailedWarning)
         support = problem.space.columns(run.winner.mask)
         self.search_score_ = run.winner.score if scorer.exact else scorer.rescore(support)
-        self.effort_, self.seed_ = problem.effort, problem.seed
-        self.grouped_, self.resized_ = problem.groups is not None, False
+        self._record(problem.model, problem.metric, problem.seed)
+        self.effort_, self.grouped_ = problem.effort, problem.groups is not None
         self.n_evals_ = run.budget.n_evals
-        self._template = scorer.estimator
         largest = max(run.winner.size, trace.sizes[trace.smallest_row_within(0)])
         smaller = [row for size, row in trace.best_rows.items() if size <= largest]
         held = trace.support(smaller).any(axis=0) | support
-        self._training = TrainingColumns.copy_from(problem.X, held, problem.y, problem.sample_weight)
-        self.estimator_ = self._training.fit(self._template, support)
+        self._training = TrainingColumns.copy_from(cells, held, problem.y, problem.sample_weight)
+        self.estimator_ = self._training.fit(self._estimator_for(support), support)
         self.support_ = support
-
-    def _labels(self) -> np.ndarray:
-        """Column names for a frame, positions otherwise."""
-        labels = getattr(self, "feature_names_in_", self._column_labels)  # type: ignore[attr-defined]
-        return np.fromiter(range(self.n_features_in_) if labels is None else labels, dtype=object)
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -235,11 +250,20 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return self._trace.frame(list(self._trace.best_rows.values()))
 
     def resized(self, *, n_features: int | None = None, tolerance: float | None = None) -> Self:
-        """A copy that selects another subset of ``front_``, without searching again.
+        """Select another subset of ``front_``, without searching again.
 
-        Give either ``n_features``, or ``tolerance`` for the smallest subset that scores within
-        that much of the best. A copy that is larger than the best subset, or that comes from an
-        unpickled selector, needs :meth:`refit` before it can predict.
+        Parameters
+        ----------
+        n_features : int, default=None
+            The size wanted.
+        tolerance : float, default=None
+            In place of a size: take the smallest subset that scores within this much of the best.
+
+        Returns
+        -------
+        FeatureSelector
+            A copy. One that is larger than the best subset, or that comes from an unpickled selector,
+            needs :meth:`refit` before it can predict.
         """
         check_is_fitted(self)
         if not self.n_evals_:
@@ -255,48 +279,114 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         other.search_score_ = float(self._trace.scores[row])
         if not np.array_equal(other.support_, self.support_):
             other.resized_ = True
-            other.estimator_ = self._training and self._training.fit(self._template, other.support_)
+            other.estimator_ = self._training and self._training.fit(
+                self._estimator_for(other.support_), other.support_
+            )
         return other
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the estimator on these rows, leaving the selection as it is."""
+        """Fit the estimator on these rows, leaving the selection as it is.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        self
+            The selector.
+        """
         selected = self._selected(X)
         n_rows = selected.shape[0]
-        y = as_target(y, n_rows, resolve_task(self.estimator, self.task), task_stated=True)
-        self.estimator_ = fit_clone(self._template, selected, y, as_weights(sample_weight, n_rows))
+        y = as_target(y, n_rows, self.task_, task_stated=True)
+        self.estimator_ = fit_clone(
+            self._estimator_for(self.support_), selected, y, as_weights(sample_weight, n_rows)
+        )
         return self
-
-    def transform(self, X: Any) -> Table:
-        """The selected columns. A frame stays a frame, with its names and dtypes."""
-        return self._selected(X)
 
     @available_if(_estimator_has("predict"))
     def predict(self, X: Any) -> np.ndarray:
-        return self._model().predict(self._selected(X))
+        """Predict from the selected columns.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The estimator's predictions.
+        """
+        return self._fitted_model().predict(self._selected(X))
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._model().predict_proba(self._selected(X))
+        """Predict class probabilities from the selected columns.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``.
+        """
+        return self._fitted_model().predict_proba(self._selected(X))
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
-        return self._model().decision_function(self._selected(X))
+        """Compute the estimator's decision values from the selected columns.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Higher favours a class. For two classes, the second.
+        """
+        return self._fitted_model().decision_function(self._selected(X))
 
     @available_if(_estimator_has("score"))
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The estimator's own score on the selected columns: accuracy or R² for the named ones."""
+        """Give the estimator's own score on the selected columns.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+            Rows with the columns seen in ``fit``.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            Accuracy or R² for a named estimator, whatever ``scoring`` is.
+        """
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         with config_context(enable_metadata_routing=False):
-            return self._model().score(self._selected(X), y, **weights)
+            return self._fitted_model().score(self._selected(X), y, **weights)
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._model().classes_
+        return self._fitted_model().classes_
 
     def _selected(self, X: Any) -> Table:
         return take_columns(match_columns(self, X), self.support_)
 
-    def _model(self) -> Any:
+    def _fitted_model(self) -> Any:
         check_is_fitted(self)
         if self.estimator_ is None:
             raise NotFittedError(
@@ -328,19 +418,20 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         try:
             tags.target_tags.required = not isinstance(resolve_search(self.search), UnsupervisedMethod)
-            task = resolve_task(self.estimator, self.task)
-            inner = get_tags(resolve_estimator(self.estimator, task, 0))
+            model = self._current_model()
+            inner = get_tags(model.estimator)
         except (ValueError, TypeError, AttributeError):  # fit reports bad settings
             return tags
         tags.target_tags.multi_output = inner.target_tags.multi_output
         # A search may trade score for size, so it cannot promise the estimator's score on all columns.
-        if task == "regression":
+        if model.task == "regression":
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
         else:
             own = inner.classifier_tags or ClassifierTags()
             tags.estimator_type, tags.classifier_tags = "classifier", replace(own, poor_score=True)
-        if isinstance(self.estimator, str):
+        if model.is_named:
             tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+            tags.no_validation = self.task is None  # a measurement is no fault then
         else:
             tags.input_tags = copy.copy(inner.input_tags)
             tags.no_validation = True  # the cells are the estimator's to judge

@@ -1,103 +1,92 @@
 """From a selector's settings and a table to the problem that a search works on."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from fewer._core.fold_plan import Rows, plan_search_folds
+from fewer._core.labels import labels_of
 from fewer._core.memory import InsufficientMemoryError
-from fewer._core.models import final_step, resolve_estimator, resolve_task
+from fewer._core.metrics import Metric, resolve_metric
+from fewer._core.models import Model, resolve_model
+from fewer._core.schema import Schema
 from fewer._core.seeds import as_seed
-from fewer._core.splits import Fold, list_folds, sample_rows, scorable_folds
-from fewer._core.table import Table, take_rows
-from fewer._core.target import Task, as_groups, as_target, as_weights
+from fewer._core.splits import CompactFolds
+from fewer._core.table import Table
+from fewer._core.target import Target, Task, as_groups, as_target, as_weights
 from fewer._run import Budget, Masks, Run, Scores
-from fewer._run.checkpoint import ScoreLog, open_checkpoint
 from fewer._scoring import SubsetScorer
+from fewer._selector.resume import resume, salt_for
+from fewer._selector.settings import Settings
 from fewer._selector.trace import status_of
 from fewer.search._base import Method
 from fewer.search._problem import Problem
-from fewer.search._space import Space
-
-if TYPE_CHECKING:
-    from fewer._selector.feature_selector import FeatureSelector
-
-_SCORED_ROWS = 10_000
-_QUADRATIC = {
-    "FuzzyARTMAP",
-    "KNeighborsClassifier",
-    "KNeighborsRegressor",
-    "NuSVC",
-    "NuSVR",
-    "SVC",
-    "SVR",
-}
+from fewer.search._registry import resolve_search
 
 
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    X: Table
-    y: np.ndarray
-    groups: np.ndarray | None
-    sample_weight: np.ndarray | None
-
-    def take(self, rows: np.ndarray) -> "_Rows":
-        return self if len(rows) == len(self.y) else _Rows(*(take_rows(part, rows) for part in self.parts))
-
-    @property
-    def parts(self) -> tuple[Any, Any, Any, Any]:
-        return self.X, self.y, self.groups, self.sample_weight
-
-
-def space_of(selector: "FeatureSelector", X: Table) -> Space:
-    return Space(
-        X,
-        min_features=selector.min_features,
-        max_features=selector.max_features,
-        keep=selector.keep,
-        feature_groups=selector.feature_groups,
+def metric_of(settings: Settings, target: Target) -> Metric:
+    """The metric that a selector with these settings searches by, and is assessed by."""
+    estimator = resolve_model(settings.estimator, target.task).estimator
+    return resolve_metric(
+        settings.scoring, estimator, target, balance=resolve_search(settings.search).balances_classes
     )
 
 
+def checked_rows(settings: Settings, task: Task, X: Table, y: Any, groups: Any, sample_weight: Any) -> Rows:
+    n_rows = X.shape[0]
+    y = as_target(y, n_rows, task, task_stated=settings.task is not None)
+    return Rows(X, y, as_groups(groups, n_rows), as_weights(sample_weight, n_rows))
+
+
 def build_problem(
-    selector: "FeatureSelector", search: Method, X: Table, y: Any, groups: Any, sample_weight: Any
+    settings: Settings,
+    search: Method,
+    given: Any,
+    rows: Rows,
+    task: Task,
+    schema: Schema,
+    typed: Table,
+    metric: Metric | None,
 ) -> Problem:
-    """Check everything, and set up the scorer and the run."""
-    budget, seed = Budget(selector.max_evals, selector.max_time), as_seed(selector.random_state)
-    callback, labels = selector.callback, selector._labels()
+    """Set up the scorer and the run. ``given`` is the caller's own table, and ``rows`` its checked form."""
+    budget, seed = Budget(settings.max_evals, settings.max_time), as_seed(settings.random_state)
+    callback, labels = settings.callback, labels_of(rows.X)
     if callback is not None and not callable(callback):
         raise ValueError(f"callback must be a function of one argument, not {callback!r}.")
-    task, n_rows = resolve_task(selector.estimator, selector.task), X.shape[0]
-    y = as_target(y, n_rows, task, task_stated=selector.task is not None)
-    data = _Rows(X, y, as_groups(groups, n_rows), as_weights(sample_weight, n_rows))
-    space = space_of(selector, X)
-    if task == "regression" and (y == y[0]).all():
-        raise ValueError(f"y is {y[0]} in every row, so there is nothing to predict.")
-    cv, own_folds, log = selector.cv, selector.cv is not None, None
-    if selector.checkpoint is not None:
-        cv, log, seed = _resume(selector, search, data, task, space, seed)
+    model, space = (
+        resolve_model(settings.estimator, task, seed),
+        settings._space(typed, schema.set_aside),
+    )
+    if model.task == "regression" and (rows.y == rows.y[0]).all():
+        raise ValueError(f"y is {rows.y[0]} in every row, so there is nothing to predict.")
+    target = Target(rows.y, rows.sample_weight, model.task)
+    metric = metric or metric_of(settings, target)
+
+    cv, log = settings.cv, None
+    if settings.checkpoint is not None:
+        cv, log, seed = resume(settings, search, given, rows, model.task, seed)
+        log.salt = salt_for(settings, rows.X, typed, schema, model, metric, target)
+        model = resolve_model(settings.estimator, task, seed)
     rng = np.random.default_rng(seed)
-    scored = data
-    if not own_folds:
-        if search.samples_rows or _compares_all_rows(resolve_estimator(selector.estimator, task, seed)):
-            # Nearly in proportion, since a score depends on the classes' shares.
-            scored = data.take(sample_rows(y, task, _SCORED_ROWS, rng, evenly=0.005))
-        cv = scorable_folds(
-            scored.X, scored.y, scored.groups, task, selector.scoring, seed=seed, most=search.default_folds
+    scored = replace(rows, X=typed) if model.is_named else rows
+    if cv is None:
+        sample = search.samples_rows or model.traits.is_quadratic
+        scored, cv = plan_search_folds(
+            scored, model.task, metric, rng, seed=seed, n_folds=search.default_folds, sample=sample
         )
-        _check_rows_for_neighbours(selector.estimator, cv)
+        _check_rows_for_neighbours(model, cv)
     scorer = SubsetScorer(
-        selector.estimator,
+        settings.estimator,
         scored.X,
         scored.y,
         cv=cv,
-        scoring=selector.scoring,
+        scoring=metric.scoring,
         groups=scored.groups,
         sample_weight=scored.sample_weight,
-        task=task,
-        engine=selector.engine,
-        n_jobs=selector.n_jobs,
+        task=model.task,
+        engine=settings.engine,
+        n_jobs=settings.n_jobs,
         random_state=seed,
     )
 
@@ -123,42 +112,26 @@ def build_problem(
         log=log,
     )
     search.check_memory_for(run)
-    effort = {"scored_rows": len(scored.y)}
-    return Problem(*data.parts, task, selector.scoring, space, scorer, run, seed, own_folds, effort)
+    own_folds, effort = settings.cv is not None, {"scored_rows": len(scored.y)}
+    return Problem(
+        typed,
+        rows.y,
+        rows.groups,
+        rows.sample_weight,
+        model,
+        metric,
+        space,
+        scorer,
+        run,
+        seed,
+        own_folds,
+        effort,
+    )
 
 
-def _check_rows_for_neighbours(estimator: Any, folds: Iterable[Fold]) -> None:
-    if estimator == "knn" and (n_rows := min(len(train) for train, _ in folds)) < 5:
+def _check_rows_for_neighbours(model: Model, folds: CompactFolds) -> None:
+    if model.is_named and model.traits.votes and (n_rows := min(len(train) for train, _ in folds)) < 5:
         raise ValueError(
             f"Too few rows for knn, which needs 5 neighbours: a fold has n_samples={n_rows} to learn from. "
             "Choose another model, such as tree."
         )
-
-
-def _compares_all_rows(estimator: Any) -> bool:
-    """Whether a score costs rows squared, which no search can afford on all of a tall table."""
-    return type(final_step(estimator)[1]).__name__ in _QUADRATIC
-
-
-def _resume(
-    selector: "FeatureSelector", search: Method, data: _Rows, task: Task, space: Space, seed: int
-) -> tuple[Any, ScoreLog, int]:
-    """The ``cv``, log and seed with which to go on from the checkpoint."""
-    cv, folds = selector.cv, None
-    if cv is not None:
-        folds = list_folds(cv, data.X, data.y, data.groups, task, seed=0)
-        cv = cv if hasattr(cv, "split") else folds  # a generator is now used up
-    parts = vars(data) | {
-        "estimator": selector.estimator,
-        "search": search,
-        "task": task,
-        "scoring": selector.scoring,
-        "cv": folds,
-        "engine": selector.engine,
-        "keep or feature_groups": space.bit_of,
-        "min_features": space.limits.smallest,
-        "max_features": space.limits.largest,
-    }
-    inherited = selector.checkpoint == getattr(selector, "_inherited_checkpoint", None)
-    wanted = None if selector.random_state is None else seed
-    return cv, *open_checkpoint(selector.checkpoint, parts, wanted, inherited=inherited)

@@ -1,9 +1,4 @@
-"""What a finished search leaves behind: its history and the best subset of each size.
-
-What a callback and the progress bar are told about a running search.
-
-The training cells that ``resized`` needs in order to fit a smaller subset.
-"""
+"""What a search shows of itself: its status while it runs, and its history afterwards."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewer._core.models import fit_clone
-from fewer._core.table import Table, take_columns
 from fewer._run import Archive, Masks, Run, tied
 from fewer.search._space import Space
 
@@ -97,37 +90,3 @@ def remark_on(run: Run) -> str:
     if (winner := run.winner) is None:
         return counted
     return f"{counted}, best {winner.score:.3f} (optimistic) with {winner.size} columns"
-
-
-@dataclass(eq=False)
-class TrainingColumns:
-    """A private copy of some columns. It lives in memory only: a pickle of it is None."""
-
-    held: Masks
-    cells: Table
-    y: np.ndarray
-    sample_weight: np.ndarray | None
-
-    @classmethod
-    def copy_from(
-        cls, X: Table, held: Masks, y: np.ndarray, sample_weight: np.ndarray | None
-    ) -> "TrainingColumns":
-        return cls(
-            held,
-            take_columns(X, held).copy(),
-            y.copy(),
-            None if sample_weight is None else sample_weight.copy(),
-        )
-
-    def fit(self, estimator: Any, support: Masks) -> Any:
-        """Fit a clone on ``support``; None if some of its columns are not held."""
-        if (support & ~self.held).any():
-            return None
-        return fit_clone(estimator, take_columns(self.cells, support[self.held]), self.y, self.sample_weight)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _nothing, ()
-
-
-def _nothing() -> None:
-    return None

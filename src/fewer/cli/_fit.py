@@ -58,19 +58,18 @@ def select(
     from fewer._selector import FeatureSelector
     from fewer.report._terminal import show_assessment, show_selection
 
-    selector = FeatureSelector(task=dataset.task, verbose=sys.stderr.isatty(), **settings)
+    selector = FeatureSelector(task=dataset.task, use=True, verbose=sys.stderr.isatty(), **settings)
     selector.fit(dataset.X, dataset.y, groups=dataset.groups)
     _save_if_asked(dataset, selector, save, columns_only)
     names = [dataset.names[column] for column in selector.get_support(indices=True)]
-    metric = settings["scoring"] or ("accuracy" if dataset.task == "classification" else "r2")
     if not as_json:
-        show_selection(selector, names, metric)
+        show_selection(selector, names)
 
     held_out, interrupted = _assess_if_asked(dataset, selector, no_assess, settings["n_jobs"])
     if as_json:
         answer = {
             "selected": names,
-            "search_metric": metric,
+            "search_metric": selector.scoring_,
             "optimistic_search_score": selector.search_score_,
             "n_evals": selector.n_evals_,
             "stop_reason": selector.stop_reason_,
@@ -108,7 +107,7 @@ def compare(dataset: "Dataset", searches: tuple[str, ...], as_json: bool, **sett
     names = [name.strip().lower() for name in ",".join(searches).split(",")]
     # Random search has a row in any case.
     names = [name for name in names if name != "random"] or names
-    methods = {name: FeatureSelector(search=name, task=dataset.task, **settings) for name in names}
+    methods = {name: FeatureSelector(search=name, task=dataset.task, use=True, **settings) for name in names}
     result = assessment.compare(
         methods, dataset.X, dataset.y, dataset.groups, n_jobs=settings["n_jobs"], verbose=sys.stderr.isatty()
     )
@@ -176,7 +175,9 @@ def rules(
         raise ValueError("--published lets each rule choose its own columns, so it takes no --max-features.")
     dataset = _dense(dataset)
     build = FAMBSOClassifier.as_published if published else FAMBSOClassifier
-    model = build(verbose=sys.stderr.isatty(), **settings).fit(dataset.X, dataset.y, groups=dataset.groups)
+    model = build(use=True, verbose=sys.stderr.isatty(), **settings).fit(
+        dataset.X, dataset.y, groups=dataset.groups
+    )
     _save_if_asked(dataset, model, save, columns_only)
     explained = {row: model.explain(dataset.X.iloc[[row - 1]])[0] for row in explain}
     if not as_json:

@@ -1,5 +1,6 @@
 """Decorators that make a command which reads a table, with the options that say how to read it."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from typing import Any
@@ -13,21 +14,22 @@ TABLE_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 
 def _separator(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if value is None:
-        return None
-    from fewer._io.read.delimited import SEPARATORS
+    from fewer._io.read.raw import as_separator
 
-    sep = {**SEPARATORS, "\\t": "\t"}.get(value, value)
-    if len(sep.encode()) != 1 or sep in '"\r\n':
-        raise click.BadParameter(f"give one character, or one of {', '.join(SEPARATORS)}.")
-    return sep
+    return _checked(as_separator, value)
 
 
 def _decimal_mark(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    marks = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
-    if value not in marks:
-        raise click.BadParameter("give point or comma.")
-    return marks[value]
+    from fewer._io.read.raw import as_decimal_mark
+
+    return _checked(as_decimal_mark, value)
+
+
+def _checked(convert: Callable[[str | None], str | None], value: str | None) -> str | None:
+    try:
+        return convert(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 _FORMAT_OPTIONS = [

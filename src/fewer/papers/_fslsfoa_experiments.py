@@ -16,6 +16,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fewer._core.metrics import metric_named
+from fewer._core.models import resolve_model
 from fewer._fam_bso.training import stratified_order
 from fewer._run import Archive, Budget, Masks, Run, Scores
 from fewer._scoring import SubsetScorer
@@ -170,6 +172,7 @@ class SharedScorer:
     def __init__(self, rows: Rows, classifier: str, seed: int) -> None:
         self.rows = rows
         folds = rows.folds(FOLDS, seed)
+        self._model = resolve_model(make_model(classifier), None)
         self._scorer = SubsetScorer(make_model(classifier), rows.X, rows.y, cv=folds, scoring="accuracy")
         self._scores: dict[bytes, float] = {}
         self._accuracies: dict[bytes, float] = {}
@@ -185,7 +188,7 @@ class SharedScorer:
             budget=Budget(max_evals),
         )
         problem = Problem(
-            X, y, None, None, "classification", "accuracy", space, self._scorer, run, seed, True, {}
+            X, y, None, None, self._model, metric_named("accuracy"), space, self._scorer, run, seed, True, {}
         )
         if run.execute(lambda: search.select(problem)) == "interrupted":
             raise KeyboardInterrupt
@@ -220,7 +223,7 @@ def _ranked_columns(hashed: HashedRows, method: str, size: int | None, seed: int
     wanted = size or 0.4
     n_classes = len(np.unique(hashed.rows.y))
     ranker = UPFS(n_features=wanted) if method == "UPFS" else ANFS(n_features=wanted, clusters=n_classes)
-    return FeatureSelector(search=ranker, random_state=seed).fit(hashed.rows.X).get_support()
+    return FeatureSelector(search=ranker, use=True, random_state=seed).fit(hashed.rows.X).get_support()
 
 
 class RandomSubsets(Search):

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from fewer._assessment import Assessment
-from fewer._core.metrics import Wording
+from fewer._core.metrics import Metric, as_metric
 from fewer._selector import FeatureSelector
 from fewer.report._text import printable
 
@@ -25,11 +24,12 @@ def check_selector(selector: Any) -> None:
         )
 
 
-def search_wording(selector: FeatureSelector) -> Wording:
-    """The metric that the search scored by."""
-    if selector.scoring is None:
-        return Wording("r2" if is_regressor(selector) else "accuracy")
-    return Wording(selector.scoring if isinstance(selector.scoring, str) else "score")
+def search_metric(selector: FeatureSelector) -> Metric:
+    return as_metric(selector.scoring_)
+
+
+def n_candidates(selector: FeatureSelector) -> int:
+    return selector.n_features_in_ - len(selector.set_aside_)
 
 
 def search_scores(selector: FeatureSelector) -> pd.DataFrame:
@@ -60,5 +60,7 @@ def choices(assessment: Assessment, selector: FeatureSelector | None = None) -> 
         kept = selector.get_support()
         check_same_columns(selector, assessment)
     folds = (frequencies.to_numpy() * len(assessment.folds)).round().astype(int)
-    table = pd.DataFrame({"label": list(frequencies.index), "folds": folds, "kept": kept})
+    table = pd.DataFrame(
+        {"label": np.fromiter(frequencies.index, dtype=object), "folds": folds, "kept": kept}
+    )
     return table[kept | (folds > 0)].sort_values(["kept", "folds"], ascending=False, kind="stable")

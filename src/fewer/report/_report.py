@@ -6,11 +6,12 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Any
 
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 
 from fewer._assessment import Assessment, assess
 from fewer._assessment.procedure import check_groups_given
-from fewer._core.table import match_columns
+from fewer._core.labels import fitted_labels, match_columns
+from fewer._core.schema import describe_set_aside
 from fewer._io.write import FilePath, write_text
 from fewer._selector import FeatureSelector
 from fewer.report import _sections as sections
@@ -29,23 +30,33 @@ class Report:
     ----------
     selector : FeatureSelector
         Fitted on ``X`` and ``y``. Of an unfitted one, a seeded copy is fitted.
-    X, y, groups, sample_weight
-        As given to ``fit``.
-    assessment : Assessment or bool
+    X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+        The table that was given to ``fit``.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        The target that was given to ``fit``.
+    groups : array-like of shape (n_samples,), default=None
+        The groups that were given to ``fit``.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weights that were given to ``fit``.
+    assessment : Assessment or bool, default=True
         What :func:`assess` gave for this selector and table. True runs it, and False does without.
-    names : list of str, optional
+    names : list of str, default=None
         Names for the columns of an array or a sparse matrix.
-    title : str, optional
-    notes : list of str
+    title : str, default=None
+        The page's heading. By default a question that names the target.
+    notes : list of str, default=()
         Lines about the table. Those that open with "Caution:" stand beside the answer.
-    command : str, optional
+    command : str, default=None
         The shell command that repeats the selection, shown in place of the Python that does.
 
     Attributes
     ----------
     html : str
+        The page.
     selector : FeatureSelector
+        The fitted selector that it is about.
     assessment : Assessment or None
+        Its held-out figures.
 
     Examples
     --------
@@ -84,10 +95,13 @@ class Report:
         held_out = _checked(assessment, selector, table.shape[0])
         self.selector, self.assessment = selector, held_out
 
-        shown = [column_name(label) for label in (selector._labels() if names is None else names)]
+        shown = [column_name(label) for label in (fitted_labels(selector) if names is None else names)]
         support, order = selector.support_, selector.get_support(indices=True)
         if held_out is not None:
             order = choices(held_out, selector).index.to_numpy()[: len(order)]
+        notes = [notes] if isinstance(notes, str) else list(notes)
+        if set_aside := selector._schema.set_aside:
+            notes.append(describe_set_aside({shown[at]: reason for at, reason in set_aside.items()}))
         opening = sections.opening(selector, held_out)
         self._answer = opening["answer"]
         self.html = render_page(
@@ -98,20 +112,26 @@ class Report:
             shape=table.shape,
             method=_method(selector),
             kept=[shown[at] for at in order],
-            notes=[printable(note) for note in ([notes] if isinstance(notes, str) else notes)],
+            notes=[printable(note) for note in [*notes, *selector._schema.notes]],
             held_out=held_out and sections.held_out(held_out),
             search=selector.n_evals_ and sections.search(selector, shown),
             frequencies=held_out and sections.frequencies(held_out, selector, shown),
-            stand_ins=not support.all() and sections.stand_ins(table, support, order, shown),
+            stand_ins=not support.all() and sections.stand_ins(table, selector, order, shown),
             mistakes=held_out and sections.mistakes(held_out),
             command=command,
-            python=None if command else as_python(selector, held_out, table, rows),
+            python=None if command else as_python(selector, held_out, rows),
             rerun_cautions=rerun_cautions(selector, held_out),
             versions={name: version(name) for name in _LIBRARIES} | {"Python": python_version()},
         )
 
     def save(self, path: FilePath) -> None:
-        """Write the page. An existing file is replaced only once the new one is whole."""
+        """Write the page.
+
+        Parameters
+        ----------
+        path : str or path
+            An existing file is replaced only once the new one is whole.
+        """
         write_text(path, self.html)
 
     def _repr_html_(self) -> str:
@@ -137,7 +157,7 @@ def _checked(assessment: Any, selector: FeatureSelector, n_rows: int) -> Assessm
         raise ValueError(
             f"The assessment is of {assessment.settings['n_rows']:,} rows, but X has {n_rows:,}."
         )
-    for ours, theirs in zip(selector._labels(), assessment.frequencies.index, strict=True):
+    for ours, theirs in zip(fitted_labels(selector), assessment.frequencies.index, strict=True):
         if isinstance(ours, str) and isinstance(theirs, str) and ours != theirs:
             raise ValueError(f"The assessment has the column {theirs!r} where X has {ours!r}.")
     return assessment
@@ -153,8 +173,5 @@ def _title(y: Any) -> str:
 def _method(selector: FeatureSelector) -> dict[str, str]:
     parts = {"search": selector.search}
     if selector.n_evals_:
-        parts |= {
-            "model": selector.estimator,
-            "task": "regression" if is_regressor(selector) else "classification",
-        }
+        parts |= {"model": selector.estimator_name_, "task": selector.task_}
     return {role: part if isinstance(part, str) else type(part).__name__ for role, part in parts.items()}

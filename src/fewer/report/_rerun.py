@@ -4,17 +4,15 @@ import inspect
 import math
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from fewer._assessment import Assessment, assess
-from fewer._assessment.splits import outer_splits
-from fewer._core.table import Table
-from fewer._core.target import as_groups
+from fewer._core.metrics import CUSTOM
 from fewer._selector import FeatureSelector
 
 # These change no result, or only by stopping the search, which max_evals repeats.
@@ -53,6 +51,8 @@ def _used(rows: dict[str, Any], assessment: Assessment | None) -> list[str]:
 def _settings(selector: FeatureSelector) -> dict[str, Any]:
     settings = {name: value for name, value in _changed(selector).items() if name not in _INCIDENTAL}
     settings["random_state"] = selector.seed_
+    if "scoring" in settings:
+        settings["scoring"] = selector.scoring_
     if budget := budget_that_repeats(selector):
         settings.pop("max_time", None)
         settings["max_evals"] = budget
@@ -62,7 +62,6 @@ def _settings(selector: FeatureSelector) -> dict[str, Any]:
 def as_python(
     selector: FeatureSelector,
     assessment: Assessment | None,
-    X: Table,
     rows: dict[str, Any],
 ) -> str:
     """``rows`` are ``y``, ``groups`` and ``sample_weight``. What cannot be written is left as a variable."""
@@ -74,39 +73,33 @@ def as_python(
     opening = "(\n" if arguments else "("
     lines = [f"selector = {source.name_of(type(selector))}{opening}{arguments}).fit({data})"]
     if assessment is not None:
-        options = _assess_options(selector, assessment, X, rows, source)
-        lines.append(f"held_out = {source.name_of(assess)}(selector, {data}, {options})")
+        assessed, options = _assessed(settings, assessment, source), _assess_options(assessment, source)
+        lines.append(f"held_out = {source.name_of(assess)}({assessed}, {data}, {options})")
     if selector.resized_:
         lines.append(f"selector = selector.resized(n_features={selector.support_.sum()})")
     heading = f"# As in the first run: {', '.join(source.variables)}"
     return "\n".join([*source.import_lines(), "", heading, *lines])
 
 
-def _assess_options(
-    selector: FeatureSelector, assessment: Assessment, X: Table, rows: dict[str, Any], source: "_Source"
-) -> str:
-    options = []
-    if (cv := _outer_cv(selector, assessment, X, rows)) is not None:
-        options.append(f"cv={source.of(cv, 'outer_cv')}")
-    if assessment.metric != "score":
+def _assessed(settings: dict[str, Any], assessment: Assessment, source: "_Source") -> str:
+    """The selector as it was assessed, which may be without the seed or the budget that repeats its fit."""
+    changes = [
+        f"{name}={value!r}"
+        for name, value in assessment._search_settings.items()
+        if value != settings.get(name)
+    ]
+    return f"{source.name_of(clone)}(selector).set_params({', '.join(changes)})" if changes else "selector"
+
+
+def _assess_options(assessment: Assessment, source: "_Source") -> str:
+    options, plan = [], assessment.plan
+    if plan.cv is not None:
+        options.append(f"cv={source.of(plan.cv, 'outer_cv')}")
+    if assessment.metric != CUSTOM:
         options.append(f"scoring={assessment.metric!r}")
-    elif not callable(selector.scoring):
+    elif assessment._scoring_given:
         options.append(f"scoring={source.variable('outer_scoring')}")
-    return ", ".join([*options, f"random_state={assessment.settings['random_state']}"])
-
-
-def _outer_cv(selector: FeatureSelector, assessment: Assessment, X: Table, rows: dict[str, Any]) -> Any:
-    """The plainest ``cv`` that gives the assessment's folds."""
-    settings, y = assessment.settings, np.asarray(rows["y"])
-    groups, used = as_groups(rows["groups"], len(y)), [np.concatenate(fold) for fold in assessment.splits]
-    for cv in (None, settings["n_folds"]):
-        with suppress(ValueError):  # the table may not allow these folds
-            splits = outer_splits(cv, X, y, groups, settings["task"], settings["random_state"], [selector.cv])
-            if len(used) == len(splits.folds) and all(
-                map(np.array_equal, used, map(np.concatenate, splits.folds))
-            ):
-                return cv
-    return object()
+    return ", ".join([*options, f"random_state={plan.seed}"])
 
 
 def _changed(thing: Any) -> dict[str, Any]:
@@ -172,6 +165,8 @@ class _Source:
             value = value.tolist()
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"
+        if isinstance(value, pd.Timestamp):
+            return f"{self.name_of(pd.Timestamp)}({value.isoformat()!r})"
         if value is None or isinstance(value, str | int | float | range):
             return repr(value)
         if isinstance(value, list | tuple | Mapping):

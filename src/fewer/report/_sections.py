@@ -16,7 +16,7 @@ from fewer._core.names import counted
 from fewer._core.table import Table
 from fewer._selector import FeatureSelector
 from fewer.report import plots
-from fewer.report._findings import choices, search_wording
+from fewer.report._findings import choices, n_candidates, search_metric
 from fewer.report._page import new_figure
 from fewer.report._terminal import ENDINGS, reliability
 from fewer.report._text import printable
@@ -41,7 +41,7 @@ def picture(plot: Callable[..., Any], subject: Any, height: float = 2.9) -> str:
 
 def opening(selector: FeatureSelector, assessment: Assessment | None) -> Section:
     """The answer in a sentence, and what must be read with it."""
-    size, width = int(selector.support_.sum()), selector.n_features_in_
+    size, width = int(selector.support_.sum()), n_candidates(selector)
     keep = f"Keep {size:,} of {counted(width, 'column')}"
     if assessment is None:
         caution = "These columns were not tested on held-out rows, so how well they predict is not known."
@@ -70,7 +70,7 @@ def held_out(assessment: Assessment) -> Section:
 
 
 def search(selector: FeatureSelector, names: Sequence[str]) -> Section:
-    say, trace, size = search_wording(selector), selector._trace, int(selector.support_.sum())
+    say, trace, size = search_metric(selector), selector._trace, int(selector.support_.sum())
     sizes = [each for each in trace.best_rows if each < size]
     spread = np.unique(np.linspace(0, len(sizes) - 1, min(len(sizes), MAX_SMALLER)).round().astype(int))
     smaller: list[Section] = []
@@ -103,20 +103,23 @@ def frequencies(assessment: Assessment, selector: FeatureSelector, names: Sequen
                 "count": count,
                 "grade": reliability(count / n_folds),
             }
-            for at, count in counts.head(most).items()
+            for at, count in zip(counts.index[:most], counts, strict=False)
         ]
         groups.append({"kept": kept, "rows": rows, "left_out": len(counts) - len(rows)})
     # A grade means nothing after one fold, or for columns that predict nothing.
     return {"groups": groups, "n_folds": n_folds, "graded": n_folds > 1 and assessment.found}
 
 
-def stand_ins(X: Table, support: np.ndarray, order: np.ndarray, names: Sequence[str]) -> Section:
+def stand_ins(X: Table, selector: FeatureSelector, order: np.ndarray, names: Sequence[str]) -> Section:
     """``order`` lists the kept columns, the most telling first."""
     asked = order[:MAX_KEPT_ROWS]
-    pairs = closest_dropped(X, support, asked=asked)
+    pairs = closest_dropped(X, selector.support_, selector._schema, asked=asked)
     rows = [
-        (names[kept], [(names[pair.stand_in], pair.strength) for pair in own.itertuples()])
-        for kept, own in pairs.groupby("kept", sort=False)
+        (
+            names[own["kept"].iloc[0]],
+            [(names[at], strength) for at, strength in zip(own["stand_in"], own["strength"], strict=True)],
+        )
+        for _, own in pairs.groupby("kept", sort=False)
     ]
     alone = [names[at] for at in asked if at not in pairs["kept"].to_numpy()]
     return {"rows": rows, "alone": alone, "n_asked": len(asked), "least": LEAST}

@@ -1,7 +1,4 @@
-"""The answers of `fewer select` and `fewer compare`, in plain words.
-
-The answer of `fewer rules`, for people and for programs.
-"""
+"""The answers of `fewer select`, `compare` and `rules`, in plain words."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,11 +8,11 @@ import pandas as pd
 from rich.cells import cell_len
 
 from fewer._assessment import Assessment, Comparison
-from fewer._core.metrics import Wording
 from fewer._core.names import counted, listed
 from fewer._fam_bso import Explanation, FAMBSOClassifier, Rule
 from fewer._fam_bso.rules import percent
 from fewer._selector import FeatureSelector
+from fewer.report._findings import search_metric
 from fewer.report._text import plain_console, printable, show_line
 
 ENDINGS = {
@@ -23,16 +20,14 @@ ENDINGS = {
     "max_time": " before its time ran out",
     "interrupted": " before it was interrupted",
 }
-# The share of folds that must choose a column, from the top.
 
 
 def reliability(share_of_folds: float) -> str:
     return "reliable" if share_of_folds >= 0.8 else "likely" if share_of_folds >= 0.6 else "doubtful"
 
 
-def show_selection(selector: FeatureSelector, names: Sequence[str], metric: str) -> None:
-    """``metric`` is the one that the search scored by."""
-    say = Wording(metric)
+def show_selection(selector: FeatureSelector, names: Sequence[str]) -> None:
+    say = search_metric(selector)
     show_line(f"Keep {len(names):,} of {counted(selector.n_features_in_, 'column')}:", "bold")
     plain_console().print("  " + ", ".join(map(printable, names)), soft_wrap=True)
     show_line(

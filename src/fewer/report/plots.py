@@ -13,10 +13,10 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from fewer._assessment import Assessment
-from fewer._core.metrics import Wording
+from fewer._core.metrics import Metric
 from fewer._core.seeds import tie_order
 from fewer._selector import FeatureSelector
-from fewer.report._findings import choices, column_name, search_scores, search_wording
+from fewer.report._findings import choices, column_name, search_metric, search_scores
 from fewer.report._page import COLOURS
 from fewer.report._text import printable, shortened
 from fewer.report.resemblance import stand_ins
@@ -64,7 +64,7 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     >>> plot_held_out(result).get_xlabel()
     'Held-out accuracy, with 95% interval'
     """
-    ax, wording = _axes(ax, height=2.6), assessment.wording
+    ax, metric = _axes(ax, height=2.6), assessment.wording
     rows = [
         ("Selected", assessment.score, assessment.interval, _BLUE),
         ("All columns", assessment.baseline, assessment.baseline_interval, _GREY),
@@ -74,13 +74,13 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     for at, (_, score, interval, colour) in enumerate(rows):
         ax.plot(interval, [at, at], color=colour, linewidth=3, alpha=0.45, solid_capstyle="butt")
         ax.plot(score, at, "o", color=colour, markersize=8)
-        ax.annotate(wording.value(score), (score, at), (0, 8), textcoords="offset points", ha="center")
+        ax.annotate(metric.value(score), (score, at), (0, 8), textcoords="offset points", ha="center")
     ax.set_yticks(range(len(rows)), [row[0] for row in rows])
     ax.set_ylim(len(rows) - 0.5, -0.75)
     ax.margins(x=0.11)
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
-    _format_scores(ax.xaxis, wording, textwrap.fill(f"Held-out {wording.title}, with 95% interval", 46))
+    _format_scores(ax.xaxis, metric, textwrap.fill(f"Held-out {metric.title}, with 95% interval", 46))
     return ax
 
 
@@ -391,9 +391,9 @@ def _format_counts(axis: Axis) -> None:
     axis.set_major_formatter("{x:,.0f}")
 
 
-def _format_scores(axis: Axis, wording: Wording, label: str) -> None:
+def _format_scores(axis: Axis, metric: Metric, label: str) -> None:
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if wording.change_unit:
+    if metric.change_unit:
         low, high = axis.get_view_interval()
         axis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.06 else None))
     axis.set_label_text(label)
@@ -401,9 +401,9 @@ def _format_scores(axis: Axis, wording: Wording, label: str) -> None:
 
 
 def _format_search_scores(ax: Axes, selector: FeatureSelector) -> None:
-    wording = search_wording(selector)
-    title = wording.title if len(wording.title) <= 18 else "score"  # a longer one would run off the figure
-    _format_scores(ax.yaxis, wording, f"Search's {title}\n(optimistic)")
+    metric = search_metric(selector)
+    title = metric.title if len(metric.title) <= 18 else "score"  # a longer one would run off the figure
+    _format_scores(ax.yaxis, metric, f"Search's {title}\n(optimistic)")
     _legend(ax)
 
 

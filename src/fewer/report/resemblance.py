@@ -7,12 +7,16 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betainccinv
 
+from fewer._core.labels import fitted_labels, match_columns
 from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.seeds import tie_order
-from fewer._core.table import Table, match_columns, take_rows
+from fewer._core.schema import Schema
+from fewer._core.splits import some_rows
+from fewer._core.table import Table, take_rows
 from fewer._selector import FeatureSelector
 from fewer.report._findings import check_selector
 from fewer.search._rankers.correlation import Standardised
+
+__all__ = ["stand_ins"]
 
 #: From this strength, a column explains about half of another's variance.
 LEAST = 0.7
@@ -23,27 +27,51 @@ _FALSE_ALARMS = 0.01
 
 
 def stand_ins(selector: FeatureSelector, X: Any, *, least: float = LEAST, most: int = 3) -> pd.DataFrame:
-    """For each kept column, up to ``most`` dropped ones that follow it, the closest first.
+    """Find, for each kept column, the dropped ones that follow it most closely.
 
-    The frame has the columns ``kept``, ``stand_in`` and ``strength``. A strength is the root of the share
-    of the kept column's variance that the stand-in explains, so between numbers it is the absolute
-    correlation. It must reach ``least``, and what the best of as many unrelated columns could reach.
+    Parameters
+    ----------
+    selector : FeatureSelector
+        A fitted one.
+    X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
+        Rows with the columns seen in ``fit``.
+    least : float, default=0.7
+        The lowest strength to list. A strength must also pass what the best of as many unrelated
+        columns could reach.
+    most : int, default=3
+        The most stand-ins to list for one column.
+
+    Returns
+    -------
+    DataFrame
+        ``kept``, ``stand_in`` and ``strength``, the closest first. A strength is the root of the share
+        of the kept column's variance that the stand-in explains: between numbers, the absolute
+        correlation.
     """
     check_selector(selector)
-    pairs = closest_dropped(match_columns(selector, X), selector.support_, least=least, most=most)
-    labels = selector._labels()
+    pairs = closest_dropped(
+        match_columns(selector, X), selector.support_, selector._schema, least=least, most=most
+    )
+    labels = fitted_labels(selector)
     return pairs.assign(kept=labels[pairs["kept"]], stand_in=labels[pairs["stand_in"]])
 
 
 def closest_dropped(
-    X: Table, support: np.ndarray, *, least: float = LEAST, most: int = 3, asked: np.ndarray | None = None
+    X: Table,
+    support: np.ndarray,
+    schema: Schema,
+    *,
+    least: float = LEAST,
+    most: int = 3,
+    asked: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """:func:`stand_ins` by position, for the kept columns that are ``asked`` about."""
     if X.shape[0] > MAX_ROWS:
-        X = take_rows(X, np.sort(tie_order(X.shape[0])[:MAX_ROWS]))
+        X = take_rows(X, some_rows(X.shape[0], MAX_ROWS))
     asked = np.flatnonzero(support) if asked is None else asked
-    explained = _Explained(X)
-    floor = np.where(support, np.inf, np.maximum(least**2, explained.by_luck((~support).sum())))
+    explained = _Explained(X, schema)
+    floor = np.where(support, np.inf, np.maximum(least**2, explained.by_chance((~support).sum())))
+    floor[list(schema.set_aside)] = np.inf
     found = []
     step = max(1, _CELLS_A_BLOCK // len(explained.sources))
     for block in np.split(asked, np.arange(step, len(asked), step)):
@@ -62,8 +90,8 @@ class _Explained:
     Kruskal's tau between labels.
     """
 
-    def __init__(self, X: Table) -> None:
-        preparation = TablePreprocessor()
+    def __init__(self, X: Table, schema: Schema) -> None:
+        preparation = TablePreprocessor(schema=schema)
         numbers = preparation.fit_transform(X)
         self.sources = preparation.sources_
         self._columns = Standardised(numbers)
@@ -83,7 +111,7 @@ class _Explained:
         squares = weights @ self._columns.correlations(self._columns, own) ** 2
         return (self._by @ squares.T).T / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
 
-    def by_luck(self, n_tried: int) -> np.ndarray:
+    def by_chance(self, n_tried: int) -> np.ndarray:
         """For each column, a share that unrelated normal values would seldom reach in ``n_tried`` tries."""
         widths, which = np.unique(self._widths, return_inverse=True)
         used = np.maximum(widths - 1, 1)

@@ -26,6 +26,8 @@ class Method(BaseEstimator, ABC):
         The number of folds when the selector is given no ``cv``.
     samples_rows : bool
         Whether the default folds of a tall table are cut from a sample of its rows for every estimator.
+    balances_classes : bool
+        Whether the default metric is balanced accuracy, and not accuracy, where a class is rare.
 
     See Also
     --------
@@ -35,6 +37,7 @@ class Method(BaseEstimator, ABC):
 
     default_folds: ClassVar[int] = 5
     samples_rows: ClassVar[bool] = False
+    balances_classes: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: object) -> None:
         """Let a method that overrides another inherit its docstring."""

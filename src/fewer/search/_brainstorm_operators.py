@@ -39,7 +39,7 @@ class Parents(NamedTuple):
 
 
 def assign(distances: np.ndarray) -> np.ndarray:
-    """Give each individual (a column) its nearest cluster (a row). An empty cluster takes the farthest one."""
+    """Give each individual (a column) its nearest cluster (a row). An empty one takes the farthest."""
     labels = distances.argmin(axis=0)
     while not (sizes := np.bincount(labels, minlength=len(distances))).all():
         labels[np.where(sizes[labels] > 1, distances.min(axis=0), -np.inf).argmax()] = sizes.argmin()

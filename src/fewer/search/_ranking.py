@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from fewer._core.table import Table, constant_columns
+from fewer._core.table import Numbers, Table, constant_columns
 from fewer._core.target import Task
 from fewer._run import Budget, Limits, Masks, Run
 from fewer.search._base import Method, UnsupervisedMethod
@@ -30,7 +30,7 @@ _PREFIX_BATCH = 20
 class Columns:
     """What a ranker sees: the table as numbers, with the column of ``X`` behind each."""
 
-    numbers: Table
+    numbers: Numbers
     sources: np.ndarray
     space: Space
     rng: np.random.Generator

@@ -85,7 +85,8 @@ def settings(cls: Class) -> Class:
             r"(?m)^( *)\{(\w+)\}$", lambda line: textwrap.indent(_SHARED_DOCS[line[2]], line[1]), cls.__doc__
         )
     # BaseEstimator supplies the repr, and needs instances to stay hashable.
-    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+    dataclass(kw_only=True, eq=False, repr=False)(cls)
+    return cls
 
 
 class PublishedMixin:

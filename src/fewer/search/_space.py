@@ -1,13 +1,13 @@
 """Which columns stand behind each bit of a search."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import check_scalar
 
+from fewer._core.labels import column_positions, labels_of
 from fewer._core.table import Table, constant_columns
 from fewer._run import Limits, Masks
 
@@ -17,8 +17,8 @@ _ALWAYS, _NEVER = -2, -1
 class Space:
     """The subsets that a search may return.
 
-    A feature group is one bit, and so is any other column, but for the kept and the constant
-    ones, which have none. So no search can break ``keep`` or ``feature_groups``.
+    A feature group is one bit, and so is any other column, except that kept, constant and set-aside
+    columns have none. So no search can break ``keep`` or ``feature_groups``.
 
     Attributes
     ----------
@@ -37,10 +37,12 @@ class Space:
         max_features: int | None = None,
         keep: Any = None,
         feature_groups: Any = None,
+        set_aside: Collection[int] = (),
     ) -> None:
         unit_of = _units(X, feature_groups)
-        self.kept = np.isin(unit_of, unit_of[_positions(X, keep, "keep")])
-        free = np.isin(unit_of, unit_of[~constant_columns(X)]) & ~self.kept
+        candidates = ~np.isin(np.arange(X.shape[1]), list(set_aside))
+        self.kept = np.isin(unit_of, unit_of[column_positions(X, keep, "keep")]) & candidates
+        free = np.isin(unit_of, unit_of[candidates & ~constant_columns(X)]) & candidates & ~self.kept
         self.bit_of = np.where(self.kept, _ALWAYS, _NEVER)
         _, self.bit_of[free], weights = np.unique(unit_of[free], return_inverse=True, return_counts=True)
         self.limits = _limits(weights, int(self.kept.sum()), min_features, max_features, X.shape)
@@ -76,39 +78,12 @@ def _units(X: Table, feature_groups: Any) -> np.ndarray:
             raise ValueError(
                 f"feature_groups must hold lists of columns, such as [[0, 1], [2, 3]], not {group!r}."
             )
-        members = _positions(X, group, "feature_groups")
+        members = column_positions(X, group, "feature_groups")
         if len(shared := members[grouped[members]]):
-            name = X.columns[shared[0]] if isinstance(X, pd.DataFrame) else int(shared[0])
-            raise ValueError(f"Column {name!r} is in more than one of feature_groups.")
+            raise ValueError(f"Column {labels_of(X)[shared[0]]!r} is in more than one of feature_groups.")
         grouped[members] = True
         unit_of[members] = members.min(initial=X.shape[1])
     return unit_of
-
-
-def _positions(X: Table, columns: Any, parameter: str) -> np.ndarray:
-    """Find columns by a frame's labels, by position, or by a boolean mask."""
-    if columns is None:
-        return np.empty(0, dtype=np.intp)
-    wanted = [columns] if isinstance(columns, str | Integral) else list(columns)
-    n_columns = X.shape[1]
-    if wanted and all(isinstance(column, bool | np.bool_) for column in wanted):
-        if len(wanted) != n_columns:
-            raise ValueError(
-                f"{parameter} is a mask of {len(wanted)} entries, but X has {n_columns} columns."
-            )
-        return np.flatnonzero(np.array(wanted))
-    labels = X.columns if isinstance(X, pd.DataFrame) else ()
-    positions = []
-    for column in wanted:
-        if column in labels:
-            positions.append(X.columns.get_loc(column))
-        elif isinstance(column, Integral) and -n_columns <= int(column) < n_columns:
-            positions.append(int(column) % n_columns)
-        else:
-            raise ValueError(
-                f"{parameter} names {column!r}, which is not one of the {n_columns} columns of X."
-            )
-    return np.array(positions, dtype=np.intp)
 
 
 def _limits(
@@ -127,7 +102,7 @@ def _limits(
         if n_kept > largest:
             raise ValueError(f"keep holds {n_kept} columns, which is above max_features={largest}.")
     if smallest > usable:
-        which = " that are not constant" if usable < shape[1] else ""
+        which = " that are neither constant nor set aside" if usable < shape[1] else ""
         raise ValueError(f"min_features={smallest} is above the {usable} feature(s) of X{which}.")
     limits = Limits(weights, max(int(smallest), n_kept), min(int(largest or usable), usable), n_kept)
     if not limits.reachable():

@@ -15,9 +15,7 @@ from fewer._core.names import counted
 from fewer._core.numerals import GAPS, ambiguous_number, decimal_evidence, split_numeral
 from fewer._io.errors import MAX_COLUMNS, check_shape, check_size
 from fewer._io.read.layout import HEAD_ROWS, Layout, find_layout
-from fewer._io.read.raw import RawTable, ReadOptions
-
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+from fewer._io.read.raw import SEPARATORS, RawTable, ReadOptions
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _QUOTED_CELL = re.compile(r"""(?<![^,;\t|\n])"(?:[^"]|"")*+"(?![^,;\t|\n])""")

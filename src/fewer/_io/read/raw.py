@@ -12,6 +12,24 @@ from fewer._core.cells import CellReader
 from fewer._core.names import listed, numbered, unique_names
 from fewer._io.errors import check_shape
 
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+
+
+def as_separator(given: str | None) -> str | None:
+    if given is None:
+        return None
+    sep = {**SEPARATORS, "\\t": "\t"}.get(given, given)
+    if len(sep.encode()) != 1 or sep in '"\r\n':
+        raise ValueError(f"As the separator give one character, or one of {', '.join(SEPARATORS)}.")
+    return sep
+
+
+def as_decimal_mark(given: str | None) -> str | None:
+    marks = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+    if given not in marks:
+        raise ValueError("As the decimal mark give point or comma.")
+    return marks[given]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -80,7 +98,7 @@ class RawTable:
         if self.open_ended and self.sparse:
             known = set(self.names)
             self.names += [name for name in names if name not in known and re.fullmatch(r"feature_\d+", name)]
-            self.sparse.matrix.resize(self.sparse.matrix.shape[0], len(self.names))
+            self.sparse.matrix.resize((self.sparse.matrix.shape[0], len(self.names)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +119,7 @@ class SparseCells:
         return RawTable(names, lambda _: self.frame(range(len(names))), [form], sparse=self, **details)
 
 
-def from_codes(codes: pd.Series, levels: list[str]) -> pd.Categorical:
+def from_codes(codes: pd.Series, levels: list[str]) -> "pd.Categorical[str]":
     """The categories that these positions in ``levels`` stand for. A missing code stays missing."""
     return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))
 

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -156,7 +157,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> RawTable:
     return cells.as_table(names, "sparse MATLAB", target=target)
 
 
-def _matrix_name(variables: dict[str, tuple[tuple[int, ...], str]]) -> str:
+def _matrix_name(variables: Mapping[str, tuple[tuple[int, ...], str]]) -> str:
     arrays = [
         name
         for name, (shape, kind) in variables.items()

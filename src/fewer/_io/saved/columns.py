@@ -5,24 +5,31 @@ from typing import Any
 
 import numpy as np
 
+from fewer._core.cells import NUMBER, ColumnType
+from fewer._core.labels import frame_labels, restore_columns
 from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.schema import Schema
 from fewer._io.saved.document import Document, ensure, numbers
+from fewer._io.saved.names import decode_label, encode_label
 
+# How a column that was read from text is written.
+_NOTATION = {"decimal": (".", ","), "date_order": ("day-first", "month-first"), "unit": None}
 _SCALING = ("fill", "low", "range")
 
 
 def column_names(estimator: Any) -> list[Any]:
-    """The names that a fitted estimator has seen; all None for an array."""
-    names = getattr(estimator, "feature_names_in_", getattr(estimator, "_column_labels", None))
-    return [None] * estimator.n_features_in_ if names is None else list(names)
+    """The labels that a fitted estimator has seen, as they are saved; all None for an array."""
+    labels = frame_labels(estimator)
+    return [None] * estimator.n_features_in_ if labels is None else list(map(encode_label, labels))
+
+
+def saved_labels(columns: list[Document]) -> list[Any] | None:
+    """None for an array's columns."""
+    return None if columns[0]["name"] is None else [decode_label(column["name"]) for column in columns]
 
 
 def restore_names(estimator: Any, columns: list[Document]) -> None:
-    names = [column["name"] for column in columns]
-    estimator.n_features_in_ = len(names)
-    estimator._column_labels = None if None in names else names
-    if all(isinstance(name, str) for name in names):
-        estimator.feature_names_in_ = np.array(names, dtype=object)
+    restore_columns(estimator, saved_labels(columns), len(columns))
 
 
 def describe_columns(
@@ -34,24 +41,33 @@ def describe_columns(
         return columns
     starts = np.searchsorted(preparation.sources_, np.arange(len(columns) + 1))
     for at, column in enumerate(columns):
+        kind = preparation.schema_.type_of(at)
+        column["type"] = "number" if kind.kind == "duration" else kind.kind
         if at in preparation.levels_:
-            column.update(type="labels", levels=preparation.levels_[at])
-        else:
-            column.update(type="date" if preparation.quantities_.get(at) == "date" else "number")
-        if at in preparation.spelled_:
-            column["from_text"] = True
+            column["levels"] = preparation.levels_[at]
+        column.update({name: value for name in ("from_text", *_NOTATION) if (value := getattr(kind, name))})
         for name in _SCALING:
             column[name] = getattr(preparation, f"{name}_")[starts[at] : starts[at + 1]]
     return columns
+
+
+def column_type(column: Document) -> ColumnType:
+    notation = {name: column.get(name) for name in _NOTATION}
+    for name, value in notation.items():
+        ensure(
+            value is None or (isinstance(value, str) and value in (_NOTATION[name] or [value])),
+            f"{name!r} is bad",
+        )
+    ensure(column.get("type") in (None, "number", "date", "labels"), "a column's type is unknown")
+    return ColumnType(column.get("type", "number"), bool(column.get("from_text")), **notation)
 
 
 def check_columns(document: Document) -> None:
     columns, count = document["columns"], document["n_columns"]
     ensure(isinstance(columns, list) and columns and type(count) is int, "it lists no columns")
     names, positions = [column["name"] for column in columns], [column["position"] for column in columns]
-    ensure(
-        set(names) == {None} or len(set(names) - {None}) == len(names), "a column's name is bad or repeated"
-    )
+    unique = None not in names and len(set(map(decode_label, names))) == len(names)
+    ensure(unique or names.count(None) == len(names), "a column's name is bad or repeated")
     ensure(
         all(type(at) is int and 0 <= at < count for at in positions), "a column's position is out of range"
     )
@@ -63,8 +79,8 @@ def restore_preparation(columns: list[Document]) -> TablePreprocessor:
     preparation.levels_ = {
         at: column["levels"] for at, column in enumerate(columns) if column["type"] == "labels"
     }
-    preparation.spelled_ = {at for at, column in enumerate(columns) if column.get("from_text")}
-    preparation.quantities_ = {at: "date" for at, column in enumerate(columns) if column["type"] == "date"}
+    types = dict(enumerate(map(column_type, columns)))
+    preparation.schema_ = Schema({at: kind for at, kind in types.items() if kind != NUMBER})
     for levels in preparation.levels_.values():
         ensure(all(isinstance(level, str | None) for level in levels), "a level is not text")
         ensure(

@@ -13,7 +13,7 @@ import numpy as np
 from fewer._io.errors import MAX_BYTES, check_size
 from fewer._io.write import FilePath, write_text
 
-VERSION = 1
+VERSION = 2
 
 Document = dict[str, Any]
 
@@ -57,7 +57,7 @@ def _compact(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    raise ValueError(f"Cannot save {value!r}: names and labels must be text or numbers.")
+    raise ValueError(f"Cannot save {value!r}: labels must be text or numbers.")
 
 
 def _checksum(fields: dict[str, str]) -> str:

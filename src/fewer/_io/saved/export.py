@@ -4,6 +4,7 @@ scikit-learn has no public view of a neighbour model's rows or of boosted trees,
 from its private fields. Every export is therefore tried against the model before it is saved.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import sklearn
 from scipy import sparse
 from sklearn.base import is_classifier
 
+from fewer._core.models import RECIPES
 from fewer._core.table import as_array
 from fewer._io.saved.artmap import describe_artmap
 from fewer._io.saved.document import Document
@@ -20,7 +22,8 @@ from fewer._io.saved.predictors import restore_predictor
 def export_model(name: str, model: Any) -> Document:
     """Describe the last step of the named estimator."""
     try:
-        described = _EXPORTS[name](model)
+        form, *link = RECIPES[name].saved_as.split()
+        described = _EXPORTS[form](model, *link)
         if is_classifier(model):
             described["classes"] = model.classes_.tolist()
         _check_agreement(described, model)
@@ -121,15 +124,11 @@ def _tree(
     return {**splits, "first_score": first_score, "leaves": values[is_leaf]}
 
 
-_EXPORTS: dict[str, Any] = {
-    "knn": _neighbours,
-    "svm": lambda model: _linear(model, "pairs"),
-    "lda": lambda model: _linear(model, "softmax"),
-    "ridge": lambda model: _linear(model, "largest"),
-    "logistic": lambda model: _linear(model, "softmax"),
-    "tree": _forest,
+_EXPORTS: dict[str, Callable[..., Document]] = {
+    "neighbours": _neighbours,
+    "linear": _linear,
     "forest": _forest,
     "boosting": _boosting,
-    "fam": describe_artmap,
+    "fuzzy_artmap": describe_artmap,
     "elm": _elm,
 }

@@ -8,8 +8,9 @@ import pandas as pd
 
 from fewer._core.cells import CellReader
 from fewer._core.names import listed, match_names, suggestion
-from fewer._core.table import Table, as_table
+from fewer._core.table import Table, as_pandas, as_table, take_native_columns
 from fewer._io.dataset import Source
+from fewer._io.saved.columns import column_type, saved_labels
 from fewer._io.saved.document import Document
 
 
@@ -18,17 +19,30 @@ class SavedSelection:
 
     A frame needs only the selected columns, in any order. An array needs all the original ones.
 
+    Parameters
+    ----------
+    document : dict
+        The file's content. :func:`load` makes the object.
+    columns : list of dict
+        The selected ones among the file's columns.
+    model : object or None
+        Predicts from those columns.
+
     Attributes
     ----------
     names : list
         The selected columns; all None if the selector was fitted on an array.
+    has_names : bool
+        False if it was fitted on an array.
     positions : list of int
         Their places among the ``n_features_in_`` that it chose from.
     target : str or None
+        The target's name, if a command saved the file.
     """
 
     def __init__(self, document: Document, columns: list[Document], model: Any) -> None:
-        self.names = [column["name"] for column in columns]
+        labels = saved_labels(columns)
+        self.has_names, self.names = labels is not None, labels or [None] * len(columns)
         self.positions = [column["position"] for column in columns]
         self.n_features_in_: int = document["n_columns"]
         self.target: str | None = document["target"]
@@ -39,42 +53,102 @@ class SavedSelection:
         return f"SavedSelection({listed(self.get_feature_names_out().tolist())})"
 
     def get_support(self, indices: bool = False) -> np.ndarray:
+        """Mark the selected columns among the original ones.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to give positions in place of a mask.
+
+        Returns
+        -------
+        ndarray
+            The mask or the positions.
+        """
         positions = np.array(self.positions)
         return positions if indices else np.isin(np.arange(self.n_features_in_), positions)
 
     def get_feature_names_out(self) -> np.ndarray:
-        names = [f"x{at}" for at in self.positions] if None in self.names else self.names
-        return np.array(names, dtype=object)
+        """Name the selected columns.
 
-    def transform(self, X: Any) -> Table:
-        """The selected columns. A frame stays a frame."""
-        if hasattr(X, "columns") and None not in self.names:
-            frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame({name: X[name] for name in X.columns})
-            positions = self.locate(list(map(str, frame.columns)))
-            if (repeated := frame.columns.duplicated(keep=False)[positions]).any():
+        Returns
+        -------
+        ndarray of shape (n_selected,)
+            Their labels, or x0, x1 and so on for an array's.
+        """
+        names = [f"x{at}" for at in self.positions] if not self.has_names else self.names
+        return np.fromiter(names, dtype=object)
+
+    def transform(self, X: Any) -> Any:
+        """Reduce a table to the selected columns.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix}
+            A frame with the selected columns, or an array with all the original ones.
+
+        Returns
+        -------
+        {DataFrame, ndarray, sparse matrix} of shape (n_samples, n_selected)
+            The cells as they came. A pandas or polars frame stays one.
+        """
+        table = as_pandas(X)
+        if isinstance(table, pd.DataFrame) and self.has_names:
+            positions = self._locate(list(table.columns))
+            if (repeated := table.columns.duplicated(keep=False)[positions]).any():
                 raise ValueError(f"X has more than one column named {self.names[repeated.argmax()]!r}.")
-            return frame.iloc[:, positions]
-        table = as_table(X)
-        if table.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"Without names to go by, the table needs all {self.n_features_in_:,} columns that were "
-                f"chosen from, but it has {table.shape[1]:,}."
-            )
-        return table.iloc[:, self.positions] if isinstance(table, pd.DataFrame) else table[:, self.positions]
+        else:
+            table, positions = as_table(table), self.positions
+            if table.shape[1] != self.n_features_in_:
+                raise ValueError(
+                    f"Without names to go by, the table needs all {self.n_features_in_:,} columns that were "
+                    f"chosen from, but it has {table.shape[1]:,}."
+                )
+        return take_native_columns(X, table, np.array(positions))
 
-    def locate(self, names: list[str]) -> list[int]:
-        """Where the selected columns are among ``names``."""
-        wanted = list(map(str, self.names))
-        found = match_names(names, wanted)
+    def _locate(self, labels: list[Any]) -> list[int]:
+        """Where the selected columns are among ``labels``: by equal labels, or else by their text."""
+        exact, names, wanted = (
+            {label: at for at, label in enumerate(labels)},
+            list(map(str, labels)),
+            list(map(str, self.names)),
+        )
+        found = [
+            exact.get(label, at) for label, at in zip(self.names, match_names(names, wanted), strict=True)
+        ]
         if absent := [name for name, at in zip(wanted, found, strict=True) if at is None]:
             hint = suggestion(absent[0], sorted(set(names) - set(wanted))) if len(absent) == 1 else ""
             raise ValueError(f"The table lacks these selected columns: {listed(absent, 50)}. {hint}".strip())
         return [at for at in found if at is not None]
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict with the saved model.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix}
+            A frame with the selected columns, or an array with all the original ones.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            What the model predicted before it was saved.
+        """
         return self.model.predict(self._inputs(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict class probabilities with the saved model.
+
+        Parameters
+        ----------
+        X : {DataFrame, array-like, sparse matrix}
+            A frame with the selected columns, or an array with all the original ones.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``.
+        """
         return self.model.predict_proba(self._inputs(X))
 
     @property
@@ -89,27 +163,26 @@ class SavedSelection:
         return self._model
 
     def _inputs(self, X: Any) -> Table:
-        selected = self.transform(X)
+        selected = as_pandas(self.transform(X))
         if self.source and isinstance(selected, pd.DataFrame):
-            return self.interpret(selected, CellReader(missing=tuple(self.source.missing)))
+            return self._interpret(selected, CellReader(missing=tuple(self.source.missing)))
         return as_table(selected)
 
-    def interpret(self, cells: pd.DataFrame, reader: CellReader, *, coded: bool = False) -> pd.DataFrame:
+    def _interpret(self, cells: pd.DataFrame, reader: CellReader, *, coded: bool = False) -> Table:
         """Read the selected cells of a file as the kinds of value that the model learned from.
 
         ``coded`` says that the file is sparse. A model learns a large one's labels as their positions.
         """
         values = {}
-        for (name, written), column in zip(cells.items(), self._columns, strict=True):
-            if column.get("type") == "labels":
-                values[name] = reader.known_labels(written, str(name), column["levels"])
-            elif column.get("type") == "date":
-                values[name] = reader.dates(written, str(name))
-            elif coded and isinstance(written.dtype, pd.CategoricalDtype):
-                values[name] = written.cat.codes.where(written.notna())
+        for at, ((name, written), column) in enumerate(zip(cells.items(), self._columns, strict=True)):
+            known = column_type(column)
+            if known.kind == "labels":
+                values[at] = reader.known_labels(written, str(name), column["levels"])
+            elif coded and known.kind == "number" and isinstance(written.dtype, pd.CategoricalDtype):
+                values[at] = written.cat.codes.where(written.notna())
             else:
-                values[name] = reader.numbers(written, str(name))
-        return as_table(pd.DataFrame(values))
+                values[at] = reader.read(written, str(name), known)
+        return as_table(pd.DataFrame(values).set_axis(cells.columns, axis=1))
 
 
 @dataclass(frozen=True, eq=False)

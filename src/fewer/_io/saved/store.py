@@ -1,7 +1,4 @@
-"""From a fitted selector or classifier to a saved file.
-
-From a saved file to something that selects and predicts.
-"""
+"""Saving a fitted selector or classifier, and loading it as something that selects and predicts."""
 
 import warnings
 from dataclasses import asdict
@@ -11,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from fewer._core.labels import label_index
 from fewer._fam_bso import FAMBSOClassifier
 from fewer._io.dataset import Dataset
 from fewer._io.saved.artmap import describe_artmap, describe_fam_bso, restore_artmap, restore_fam_bso
@@ -20,6 +18,7 @@ from fewer._io.saved.columns import (
     describe_columns,
     restore_names,
     restore_preparation,
+    saved_labels,
 )
 from fewer._io.saved.document import Document, read_document, reporting_damage_to, write_document
 from fewer._io.saved.export import export_model
@@ -46,7 +45,11 @@ def save(fitted: Any, path: FilePath, *, model: bool | None = None) -> None:
 
     Parameters
     ----------
-    model : bool, optional
+    fitted : FeatureSelector, FuzzyARTMAP or FAMBSOClassifier
+        What to save.
+    path : str or path
+        An existing file is replaced only once the new one is whole.
+    model : bool, default=None
         False saves the selected columns alone. True insists on the model too.
     """
     document = _describe(fitted, model)
@@ -107,17 +110,27 @@ def _describe(fitted: Any, with_model: bool | None) -> Document:
 
 def _describe_selector(selector: FeatureSelector, names: list[Any]) -> tuple[list[Document], Document | None]:
     positions = selector.get_support(indices=True)
-    if not isinstance(selector.estimator, str) or selector.estimator_ is None:
+    if not selector._model.is_named or selector.estimator_ is None:
         return describe_columns(names, positions), None
     preparation, model = selector.estimator_[0], selector.estimator_[-1]
     columns = describe_columns(names, positions, preparation)
-    return columns, export_model(selector.estimator, model)
+    return columns, export_model(selector.estimator_name_, model)
 
 
 def load(path: FilePath) -> Any:
-    """Read a file that :func:`save` or ``--save`` wrote. Nothing in it is run as code.
+    """Read a file that :func:`save` or ``--save`` wrote.
 
-    A selector comes back as a :class:`SavedSelection`; FuzzyARTMAP and FAMBSOClassifier as themselves.
+    Nothing in it is run as code.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from this release or any earlier one.
+
+    Returns
+    -------
+    SavedSelection, FuzzyARTMAP or FAMBSOClassifier
+        A selector comes back as a :class:`SavedSelection`, and the two classifiers as themselves.
     """
     selection, classifier = _restore(path)
     return selection if classifier is None else classifier
@@ -170,5 +183,4 @@ def _fam_bso(document: Document, columns: list[Document], model: Document) -> tu
 
 
 def _as_fitted(frame: pd.DataFrame, columns: list[Document]) -> pd.DataFrame:
-    names = [column["name"] for column in columns]
-    return frame.set_axis(range(len(names)) if None in names else names, axis=1)
+    return frame.set_axis(label_index(saved_labels(columns) or range(len(columns))), axis=1)

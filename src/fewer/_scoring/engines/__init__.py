@@ -3,28 +3,15 @@
 from importlib import import_module
 from typing import Any
 
+from fewer._core.models import traits_of
 from fewer._scoring.engines.base import Engine, EngineUnsupported
-
-# By name, because importing every model would slow each start.
-_ENGINES = {
-    "DecisionTreeClassifier": "tree.TreeEngine",
-    "DecisionTreeRegressor": "tree.TreeEngine",
-    "ELM": "elm.ELMEngine",
-    "FuzzyARTMAP": "fam.FuzzyARTMAPEngine",
-    "KNeighborsClassifier": "knn.NeighboursEngine",
-    "KNeighborsRegressor": "knn.NeighboursEngine",
-    "LinearDiscriminantAnalysis": "linear.LDAEngine",
-    "Ridge": "linear.RidgeEngine",
-    "RidgeClassifier": "linear.RidgeEngine",
-    "SVC": "svm.SVMEngine",
-}
 
 
 def engine_for(model: Any) -> type[Engine]:
     """The engine that serves this type of model."""
     name = type(model).__name__
-    if name in _ENGINES:
-        module, _, attribute = _ENGINES[name].partition(".")
+    if name != "Pipeline" and (path := traits_of(model).engine):
+        module, _, attribute = path.partition(".")
         engine: type[Engine] = getattr(import_module(f"{__name__}.{module}"), attribute)
         if type(model) in engine.models:
             return engine

@@ -4,11 +4,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fewer._core.models import final_step
 from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.table import Table
+from fewer._core.table import Numbers
 from fewer._run import Run, Stop
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 from fewer.search._auto.pool import Pool, build_pool
@@ -18,25 +17,6 @@ from fewer.search._auto.votes import best_count, columns_needed, inclusion_order
 from fewer.search._base import Method
 from fewer.search._problem import Problem
 
-_LINEAR = ("sklearn.linear_model", "sklearn.discriminant_analysis")
-_TREES = ("sklearn.tree", "sklearn.ensemble", "xgboost", "lightgbm", "catboost")
-_QUICK = (
-    *_LINEAR,
-    "sklearn.neighbors",
-    "sklearn.naive_bayes",
-    "sklearn.tree",
-    "sklearn.svm",
-    "fewer._models",
-)
-# Metrics for which the squared error of a neighbour vote is a less noisy substitute.
-_VOTE_METRICS = (
-    None,
-    "accuracy",
-    "neg_brier_score",
-    "r2",
-    "neg_mean_squared_error",
-    "neg_root_mean_squared_error",
-)
 _SMALL_TABLE = 3000  # rows
 # Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
 _WIDEST_RATIO = 30
@@ -49,6 +29,7 @@ class Auto(Method):
     """
 
     samples_rows = True
+    balances_classes = True
 
     def select(self, problem: Problem) -> None:
         run = problem.run
@@ -61,8 +42,9 @@ class Auto(Method):
         # An answer to fall back on, should the search be stopped while it ranks.
         run.score(prefixes(run, pool.ranking, np.array([np.clip(pool.n_significant, 1, 10)])))
         _report_progress(run, 0.1)
-        quick = _comes_from(problem, _QUICK)
-        if seen_by_model and not callable(problem.scoring) and problem.scoring in _VOTE_METRICS:
+        quick = problem.model.traits.is_quick
+        # The error of a neighbour vote stands in for such a metric, with less noise than it has itself.
+        if seen_by_model and problem.metric.follows_squared_error:
             order = _choose_by_votes(run, pool, seen_by_model[0])
         else:
             orders = [pool.extended(order) for order in _orders_for_model(problem, pool)]
@@ -76,19 +58,12 @@ def _report_progress(run: Run, progress: float) -> None:
         raise Stop(reason)
 
 
-def _comes_from(problem: Problem, modules: tuple[str, ...]) -> bool:
-    model = final_step(problem.scorer.estimator)[1]
-    return any(
-        kind.__module__.startswith(modules) for kind in type(model).__mro__[:-1] if hasattr(kind, "fit")
-    )
-
-
-def _as_neighbours_see_it(problem: Problem) -> tuple[Table, np.ndarray] | None:
+def _as_neighbours_see_it(problem: Problem) -> tuple[Numbers, np.ndarray] | None:
     """The table as a plain k-NN estimator would get it; None for any other estimator."""
     with suppress(EngineUnsupported):
         table = PreparedTable(problem.scorer.estimator, problem.X, [])
         model: Any = table.model
-        if type(model) not in (KNeighborsClassifier, KNeighborsRegressor):
+        if model is not final_step(model)[1] or not problem.model.traits.votes:
             return None
         if model.p != 2 or model.metric not in ("minkowski", "euclidean") or not 3 <= model.n_neighbors <= 15:
             return None
@@ -109,7 +84,7 @@ def _by_inclusion(pool: Pool, run: Run) -> np.ndarray:
     return inclusion_order(pool, run.rng, lambda share: _report_progress(run, 0.1 + 0.5 * share))
 
 
-def _choose_by_votes(run: Run, pool: Pool, numbers: Table) -> np.ndarray:
+def _choose_by_votes(run: Run, pool: Pool, numbers: Numbers) -> np.ndarray:
     """Nominate the subset that a neighbour vote favours. Return the ranking that it is cut from."""
     order = _by_inclusion(pool, run)
     order, count = pool.extended(order), best_count(pool, order, run.limits)
@@ -123,13 +98,13 @@ def _choose_by_votes(run: Run, pool: Pool, numbers: Table) -> np.ndarray:
 
 def _orders_for_model(problem: Problem, pool: Pool) -> list[np.ndarray]:
     """The ranking that suits the estimator's family, or all three if that is not known."""
-    model, run = final_step(problem.scorer.estimator)[1], problem.run
-    if _comes_from(problem, _LINEAR) or getattr(model, "kernel", None) == "linear":
+    family, run = problem.model.traits.family, problem.run
+    if family == "linear":
         return [linear_order(pool.sample)]
-    if _comes_from(problem, ("sklearn.neighbors",)):
+    if family == "neighbours":
         return [_by_inclusion(pool, run)]
     by_forest = forest_order(pool.sample, int(run.rng.integers(2**31)))
-    if _comes_from(problem, _TREES):
+    if family == "trees":
         return [by_forest]
     return [by_forest, linear_order(pool.sample), _by_inclusion(pool, run)]
 

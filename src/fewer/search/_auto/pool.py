@@ -1,12 +1,13 @@
 """Screening: test each column, alone and in pairs, against permuted targets, and pool the strongest."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from fewer._core.splits import as_columns, class_codes, sample_rows
-from fewer._core.table import Table, as_array
+from fewer._core.metrics import Metric
+from fewer._core.splits import sample_rows
+from fewer._core.table import Numbers, as_array
+from fewer._core.target import as_columns, class_codes
 from fewer.search._auto.neighbour_kernels import MAX_ROWS
 from fewer.search._auto.neighbourhood import Sample
 from fewer.search._auto.rankings import partial_evidence
@@ -26,18 +27,9 @@ MAX_BITS = 300
 _MAX_UNPENALISED = 60
 # Bounds, in nats, on the bonus that a significant bit gets on a wide table.
 _BONUS_RANGE = (1.0, 20.0)
-_CLASS_BALANCED_METRICS = (
-    "balanced_accuracy",
-    "f1",
-    "recall",
-    "precision",
-    "jaccard",
-    "roc_auc",
-    "average_precision",
-)
 
 
-def screen(numbers: Table, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def screen(numbers: Numbers, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Each column's strength, where 1 is the maximum under permutation, and whether it is significant."""
     marginal, permuted = _marginal_strengths(numbers, targets, rng)
     strength = marginal / max(permuted.max(axis=0).mean(), 1e-300)
@@ -60,7 +52,7 @@ def screen(numbers: Table, targets: np.ndarray, rng: np.random.Generator) -> tup
 
 
 def _marginal_strengths(
-    numbers: Table, targets: np.ndarray, rng: np.random.Generator
+    numbers: Numbers, targets: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Summed squared correlations with the target's columns, and the same for each of some shuffles."""
     n_shuffles = int(np.clip(40 // targets.shape[1], 3, 20))
@@ -134,7 +126,7 @@ class Pool:
         return np.concatenate([self.ranking[order], self.ranking[self.sample.n_bits :]])
 
 
-def build_pool(problem: Problem, numbers: Table, sources: np.ndarray) -> Pool:
+def build_pool(problem: Problem, numbers: Numbers, sources: np.ndarray) -> Pool:
     """Screen ``numbers``, whose columns come from the columns ``sources`` of the problem's table."""
     y, task, space, rng = problem.y, problem.task, problem.space, problem.run.rng
     counted = np.arange(len(y)) if problem.sample_weight is None else np.flatnonzero(problem.sample_weight)
@@ -167,7 +159,7 @@ def build_pool(problem: Problem, numbers: Table, sources: np.ndarray) -> Pool:
     return Pool(ranking, int(significant.sum()), multiplicity_penalty, wide, rows, sample, holdout)
 
 
-def _sample(problem: Problem, pooled: Table, first_column: np.ndarray, rows: np.ndarray) -> Sample:
+def _sample(problem: Problem, pooled: Numbers, first_column: np.ndarray, rows: np.ndarray) -> Sample:
     cells, y = pooled[rows], problem.y[rows]
     codes = class_codes(y, problem.task)
     return Sample(
@@ -176,7 +168,7 @@ def _sample(problem: Problem, pooled: Table, first_column: np.ndarray, rows: np.
         as_columns(y, problem.task),
         codes,
         _blocks(problem)[rows],
-        _weights(problem.sample_weight, rows, codes, problem.scoring),
+        _weights(problem.sample_weight, rows, codes, problem.metric),
     )
 
 
@@ -197,11 +189,10 @@ def _blocks(problem: Problem) -> np.ndarray:
 
 
 def _weights(
-    given: np.ndarray | None, rows: np.ndarray, codes: np.ndarray | None, scoring: Any
+    given: np.ndarray | None, rows: np.ndarray, codes: np.ndarray | None, metric: Metric
 ) -> np.ndarray:
     weights = np.ones(len(rows)) if given is None else given[rows]
-    named = isinstance(scoring, str) and not scoring.endswith(("_micro", "_weighted"))
-    if codes is not None and named and scoring.startswith(_CLASS_BALANCED_METRICS):
+    if codes is not None and metric.favours_rare_classes:
         # Balance the classes only halfway, or a handful of rare rows would dominate.
         return weights / np.sqrt(np.bincount(codes, weights))[codes]
     return weights

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from fewer._core.table import Table, as_array
+from fewer._core.table import Numbers, as_array
 from fewer._run import Limits
 from fewer.search._auto.neighbour_kernels import N_VOTERS
 from fewer.search._auto.neighbourhood import Neighbourhood
@@ -83,7 +83,7 @@ def _penalised_losses(pool: Pool, order: np.ndarray, limits: Limits) -> np.ndarr
     return losses + level * (_SIZE_PENALTY * shares + penalties)
 
 
-def columns_needed(numbers: Table, pool: Pool, count: int, rng: np.random.Generator) -> int:
+def columns_needed(numbers: Numbers, pool: Pool, count: int, rng: np.random.Generator) -> int:
     """Raise ``count`` if that few columns of a wide table predict significantly worse than all of them.
 
     Where a weak signal is spread over thousands of columns, a few always look best on the rows that
@@ -108,7 +108,7 @@ def columns_needed(numbers: Table, pool: Pool, count: int, rng: np.random.Genera
 
 
 def _vote_errors(
-    train: Table, test: Table, known: np.ndarray, truth: np.ndarray, counts: np.ndarray
+    train: Numbers, test: Numbers, known: np.ndarray, truth: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """Each test row's squared error with each count of the columns that are strongest in ``train``."""
     strength = (Standardised(train).correlations(Standardised(known)) ** 2).sum(axis=1)

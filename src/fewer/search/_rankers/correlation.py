@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fewer._core.table import Table, as_array
+from fewer._core.table import Numbers, as_array
 from fewer._core.target import Task
 from fewer.search._problem import Problem
 
@@ -19,9 +19,10 @@ MAX_PAIRED = 10_000
 class Standardised:
     """Columns seen as centred and of unit length, so that products of two are Pearson correlations."""
 
-    def __init__(self, numbers: Table) -> None:
+    def __init__(self, numbers: Numbers) -> None:
         self.n_rows, self.n_columns = numbers.shape
         mean = np.asarray(numbers.mean(axis=0)).ravel()
+        self._columns: Any
         if sparse.issparse(numbers):
             self._columns, self._mean = sparse.csc_array(numbers), mean
             squares = self._columns.power(2).sum(axis=0) - self.n_rows * mean**2
@@ -42,7 +43,7 @@ class Standardised:
         return products * self._scale[mine, None] * other._scale[theirs]
 
 
-def relevance(numbers: Table, y: np.ndarray, task: Task) -> np.ndarray:
+def relevance(numbers: Numbers, y: np.ndarray, task: Task) -> np.ndarray:
     """From 0 to 1: absolute correlation with a measurement, or the correlation ratio with classes.
 
     The ratio equals the absolute correlation for two classes, and ignores how more are coded.
@@ -60,7 +61,7 @@ def relevance(numbers: Table, y: np.ndarray, task: Task) -> np.ndarray:
     return np.mean(ratios, axis=0)
 
 
-def redundancy(numbers: Table) -> np.ndarray:
+def redundancy(numbers: Numbers) -> np.ndarray:
     """Each column's mean absolute correlation with the others, without a columns-by-columns matrix."""
     columns = Standardised(numbers)
     n_columns = columns.n_columns
@@ -75,7 +76,7 @@ def redundancy(numbers: Table) -> np.ndarray:
     return result
 
 
-def similarities(numbers: Table, method: str) -> np.ndarray:
+def similarities(numbers: Numbers, method: str) -> np.ndarray:
     """The absolute correlation of every pair of columns, as float32. Errors name ``method``."""
     check_width(numbers, MAX_PAIRED, method)
     columns = Standardised(numbers)
@@ -87,7 +88,7 @@ def similarities(numbers: Table, method: str) -> np.ndarray:
     return result
 
 
-def check_width(numbers: Table, max_columns: int, method: str) -> None:
+def check_width(numbers: Numbers, max_columns: int, method: str) -> None:
     if numbers.shape[1] > max_columns:
         raise ValueError(
             f"{method} relates every pair of columns, so it takes at most {max_columns:,} of them, and "

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from scipy import linalg, sparse
@@ -62,7 +63,7 @@ def lowest_eigenvectors(graph: sparse.csr_array, basis: np.ndarray) -> np.ndarra
 
     Block inverse iteration, because Lanczos misses the repeated zeros of a graph in several pieces.
     """
-    matrix = sparse.csc_array(laplacian((graph + graph.T) / 2))
+    matrix = sparse.csc_array(cast(sparse.coo_array, laplacian((graph + graph.T) / 2)))
     shifted = matrix + 1e-6 * sparse.eye_array(len(basis), format="csc")
     factors = splu(shifted, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
     for _ in range(_INVERSE_STEPS):

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
-from fewer._core.table import Table
+from fewer._core.table import Numbers
 from fewer._core.target import Task
 from fewer._run import Masks, tied
 
@@ -20,7 +20,7 @@ class States:
     The state that a zero falls in is not stored, so a sparse table stays sparse.
     """
 
-    def __init__(self, numbers: Table) -> None:
+    def __init__(self, numbers: Numbers) -> None:
         self.n_rows, self.n_columns = numbers.shape
         cells = sparse.coo_array(numbers)
         mean = cells.sum(axis=0) / self.n_rows

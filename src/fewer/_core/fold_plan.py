@@ -1,17 +1,21 @@
-"""The outer folds, and inner folds that keep to the same groups and order."""
+"""The fold plan: which rows are scored, which belong together, their order, and the folds.
+
+A search and an assessment each settle theirs here. The folds of a search inside an assessment keep to
+the same groups and order.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
-from fewer._assessment.procedure import uses_neighbours
-from fewer._core.splits import Fold, list_folds
+from fewer._core.metrics import Metric
+from fewer._core.splits import CompactFolds, Fold, list_folds, sample_rows
 from fewer._core.table import Table, take_rows
 from fewer._core.target import Task
 
@@ -23,15 +27,61 @@ _HELD_OUT, _HELD_OUT_GROUPS = 10_000, 40
 # Nearest neighbours compare each held-out row with every training row, which on all columns soon
 # costs more than the selection does.
 _HELD_OUT_FROM_NEIGHBOURS = 2_000
+# A search that samples rows scores its subsets on this many.
+MAX_SCORED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Splits:
-    """The outer folds. An entry is one row held out in one fold; entries run fold after fold."""
+class Rows:
+    """A table with all that comes with each of its rows."""
+
+    X: Table
+    y: np.ndarray
+    groups: np.ndarray | None
+    sample_weight: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> Self:
+        if len(rows) == len(self.y):
+            return self
+        return type(self)(**{name: take_rows(part, rows) for name, part in vars(self).items()})
+
+
+def plan_search_folds(
+    rows: Rows, task: Task, metric: Metric, rng: np.random.Generator, *, seed: int, n_folds: int, sample: bool
+) -> tuple[Rows, CompactFolds]:
+    """The rows and folds of a search that was given no ``cv``.
+
+    There are fewer than ``n_folds`` where one would have no score: R² needs two rows, and AUC each class.
+    """
+    if sample:
+        # Nearly in proportion, since a score depends on the classes' shares.
+        rows = rows.take(sample_rows(rows.y, task, MAX_SCORED_ROWS, rng, evenly=0.005))
+
+    def has_score(test: np.ndarray) -> bool:
+        if metric.needs_every_class and rows.y.ndim == 1:
+            return len(np.unique(rows.y[test])) == len(np.unique(rows.y))
+        return task == "classification" or metric.is_loss or len(test) > 1
+
+    for count in range(n_folds, 1, -1):
+        folds = list_folds(None, rows.X, rows.y, rows.groups, task, seed=seed, default=count)
+        if all(has_score(test) for _, test in folds):
+            break
+    return rows, folds
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPlan:
+    """The outer folds of an assessment, and what was asked for to get them.
+
+    An entry is one row held out in one fold; entries run fold after fold.
+    """
 
     folds: Sequence[Fold]
     groups: np.ndarray | None
     time_ordered: bool
+    #: With the same table, these two give the same folds again. Listed folds are kept as ``folds``.
+    cv: Any
+    seed: int
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -56,14 +106,14 @@ class Splits:
         return 1 + sum(len(test) / len(train) for train, test in self.folds) * (len(self.folds) > 1)
 
 
-def outer_splits(
-    cv: Any, X: Table, y: np.ndarray, groups: np.ndarray | None, task: Task, seed: int, steps: Sequence[Any]
-) -> Splits:
-    """List the folds. With no ``cv`` they follow time if those of one of the ``steps`` do."""
-    n_rows = len(y)
+def plan_outer_folds(
+    cv: Any, rows: Rows, task: Task, *, seed: int, inner_cvs: Sequence[Any], by_neighbours: bool
+) -> FoldPlan:
+    """List the folds of an assessment. With no ``cv`` they follow time if one of the ``inner_cvs`` does."""
+    given, y, groups, n_rows = cv, rows.y, rows.groups, len(rows.y)
     tall = cv is None and n_rows >= _TALL_ROWS
-    n_held = min(n_rows // 5, _HELD_OUT_FROM_NEIGHBOURS if any(map(uses_neighbours, steps)) else _HELD_OUT)
-    gaps = [gap for step in steps if (gap := _time_gap(getattr(step, "cv", None))) is not None]
+    n_held = min(n_rows // 5, _HELD_OUT_FROM_NEIGHBOURS if by_neighbours else _HELD_OUT)
+    gaps = [gap for inner in inner_cvs if (gap := _time_gap(inner)) is not None]
     if gaps and tall:
         cv = [(np.arange(n_rows - n_held - max(gaps)), np.arange(n_rows - n_held, n_rows))]
     elif gaps and (cv is None or isinstance(cv, Integral)):
@@ -73,7 +123,7 @@ def outer_splits(
         folds = [_one_part(y, groups, n_held / n_rows, seed)]
     else:
         heeded = None if isinstance(cv, TimeSeriesSplit) else groups
-        folds = list_folds(cv, X, y, heeded, task, seed=seed, default=10 if n_rows < _MANY_ROWS else 5)
+        folds = list_folds(cv, rows.X, y, heeded, task, seed=seed, default=10 if n_rows < _MANY_ROWS else 5)
     if any(np.isin(test, train).any() for train, test in folds):
         raise ValueError("cv gave a fold that trains on some of its test rows, so they are not held out.")
     time_ordered = cv is not None and _gap_between(folds) is not None
@@ -86,7 +136,7 @@ def outer_splits(
                 "cv puts rows of one group on both sides of a fold. Give a number of folds, "
                 "or a splitter that keeps groups whole, such as GroupKFold."
             )
-    return Splits(folds, groups, time_ordered)
+    return FoldPlan(folds, groups, time_ordered, folds if np.iterable(given) else given, seed)
 
 
 def _one_part(y: np.ndarray, groups: np.ndarray | None, share: float, seed: int) -> Fold:
@@ -100,19 +150,19 @@ def _one_part(y: np.ndarray, groups: np.ndarray | None, share: float, seed: int)
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def inner_cv(cv: Any, splits: Splits, train: np.ndarray) -> Any:
+def inner_cv(cv: Any, plan: FoldPlan, train: np.ndarray) -> Any:
     """What a step's ``cv`` setting becomes when it sees only the rows in ``train``."""
     if (pairs := _listed(cv)) is not None:
         inside = [tuple(np.flatnonzero(np.isin(train, rows)) for rows in pair) for pair in pairs]
         return [pair for pair in inside if all(map(len, pair))]
-    if not splits.time_ordered or isinstance(cv, TimeSeriesSplit):
+    if not plan.time_ordered or isinstance(cv, TimeSeriesSplit):
         return cv
     if cv is None or isinstance(cv, Integral):
         # The outer gap is cut to what leaves the first inner fold something to learn from.
-        room = len(train) // (2 if cv is None else int(cv) + 1) // 2
-        return _in_time(cv, len(train), min(_gap_between(splits.folds) or 0, room))
+        longest = len(train) // (2 if cv is None else int(cv) + 1) // 2
+        return _in_time(cv, len(train), min(_gap_between(plan.folds) or 0, longest))
     # One split with its test rows last need not be about time, so the step's own choice stands.
-    if len(splits.folds) > 1 and hasattr(cv, "random_state") and getattr(cv, "shuffle", True):
+    if len(plan.folds) > 1 and hasattr(cv, "random_state") and getattr(cv, "shuffle", True):
         raise ValueError(
             f"The outer folds follow time, but the selector shuffles its rows with {type(cv).__name__}. "
             "Leave its cv unset, or give it a TimeSeriesSplit."
@@ -120,11 +170,11 @@ def inner_cv(cv: Any, splits: Splits, train: np.ndarray) -> Any:
     return cv
 
 
-def inner_groups(splits: Splits, train: np.ndarray, has_cv: bool) -> np.ndarray | None:
+def inner_groups(plan: FoldPlan, train: np.ndarray, has_cv: bool) -> np.ndarray | None:
     """A step that makes its own folds cannot follow time, but it can keep stretches of it whole."""
-    if splits.time_ordered and not has_cv and splits.groups is None:
+    if plan.time_ordered and not has_cv and plan.groups is None:
         return np.arange(len(train)) * 5 // len(train)
-    return take_rows(splits.groups, train)
+    return take_rows(plan.groups, train)
 
 
 def _in_time(count: Any, n_rows: int, gap: int) -> TimeSeriesSplit:
