@@ -98,7 +98,10 @@ class RawTable:
         if self.open_ended and self.sparse:
             known = set(self.names)
             self.names += [name for name in names if name not in known and re.fullmatch(r"feature_\d+", name)]
-            self.sparse.matrix.resize((self.sparse.matrix.shape[0], len(self.names)))
+            matrix = self.sparse.matrix
+            shape = matrix.shape[0], len(self.names)
+            widened = csr_matrix((matrix.data, matrix.indices, matrix.indptr), shape=shape)
+            self.sparse = SparseCells(widened, self.sparse.levels)
 
 
 @dataclass(frozen=True, eq=False)
