@@ -138,12 +138,20 @@ def test_version_1_files_predict_what_their_models_did(name):
     assert load(VERSION_1 / f"{name}.json").predict(rows).tolist() == pytest.approx(expected)
 
 
+def test_a_version_1_model_that_took_prices_for_labels_still_does():
+    rows = pd.read_csv(VERSION_1.parents[1] / "selector" / "version_1" / "sales.csv")
+    expected = json.loads((VERSION_1 / "text_as_labels_predictions.json").read_text())
+    assert load(VERSION_1 / "text_as_labels.json").predict_proba(rows)[:, 1].tolist() == pytest.approx(
+        expected
+    )
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda text: text[:-40], "damaged.*not JSON"),
         (lambda text: "[1]", "not saved by fewer"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2, from a newer release"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99, from a newer release"),
         (lambda text: text.replace("0.", "1.", 1), "does not match its checksum"),
     ],
 )

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold, RepeatedStratifiedKFold
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import KFold, RepeatedStratifiedKFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -44,6 +45,7 @@ def rerun(report, **variables):
     exec(html.unescape(re.search(r"<pre>(.*)</pre>", report.html, re.S)[1]), variables)
     np.testing.assert_array_equal(variables["selector"].support_, report.selector.support_)
     if report.assessment is not None:
+        assert variables["held_out"].sentences() == report.assessment.sentences()
         assert variables["held_out"].score == report.assessment.score
         pd.testing.assert_frame_equal(variables["held_out"].predictions, report.assessment.predictions)
 
@@ -177,6 +179,28 @@ class TestRerun:
         report = Report(selector, X, y, assessment=False)
         assert "LogisticRegression(C=0.1)" in report.html
         assert "RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=3)" in report.html
+        rerun(report, X=X, y=y)
+
+    @pytest.mark.parametrize("n_rows", [200, 10_000], ids=["short", "tall"])
+    @pytest.mark.parametrize(
+        ("inner", "outer"),
+        [
+            (None, None),
+            (TimeSeriesSplit(3, gap=2), None),
+            (None, TimeSeriesSplit(2)),
+            (TimeSeriesSplit(2), 3),
+            (None, KFold(2, shuffle=True)),
+        ],
+    )
+    def test_the_folds_come_from_the_record(self, n_rows, inner, outer):
+        X = np.random.default_rng(0).normal(size=(n_rows, 3))
+        y = (X[:, 0] + X[:, 1] ** 3 > 0).astype(int)
+        # Unseeded, so that the assessed selector differs from the one that repeats the fit.
+        selector = FeatureSelector(
+            "lda", search="random", max_evals=2, cv=inner, scoring=make_scorer(f1_score)
+        )
+        report = Report(selector.fit(X, y), X, y, assessment=assess(selector, X, y, cv=outer))
+        assert "As in the first run: X, y\n" in report.html
         rerun(report, X=X, y=y)
 
     def test_what_cannot_be_written_is_asked_for(self, table):

@@ -38,6 +38,7 @@ def names(selector):
 @parametrize_with_checks(
     [
         FeatureSelector(),
+        FeatureSelector("knn", task="classification"),
         FeatureSelector("ridge", task="regression", search="fslsfoa", cv=2, max_evals=4),
         FeatureSelector(GaussianNB(), search="sfs", cv=2, max_evals=3),
     ],
@@ -231,7 +232,7 @@ def test_one_column_and_a_class_of_one_row(table):
     [
         ({}, lambda X, y: (X, y[:-1]), "150 rows but y has 149"),
         ({}, lambda X, y: (X, np.zeros(150)), "only one class"),
-        ({}, lambda X, y: (X, X.a), 'task="regression"'),
+        ({"estimator": "lda"}, lambda X, y: (X, X.a), 'task="regression"'),
         ({}, lambda X, y: (X, np.where(X.a > 2, None, y)), "without a target"),
         ({}, lambda X, y: (X.assign(c=np.inf, text="t"), y), "'c' of X contains infinity"),
         ({}, lambda X, y: (X * 0, y), "constant"),

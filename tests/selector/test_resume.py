@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.metrics import accuracy_score, fbeta_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, RepeatedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -22,7 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from fewer import FeatureSelector, SubsetScorer, assess
 from fewer._run.fingerprint import digest
 from fewer.cli import main
-from fewer.search import FSLSFOA
+from fewer.search import BSO, FSLSFOA
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 
@@ -118,6 +118,49 @@ def test_a_checkpoint_of_the_first_format_still_resumes(path, scored):
     path.write_bytes((Path(__file__).parent / "version_1.checkpoint").read_bytes())
     resumed = selector(checkpoint=path, max_features=2, cv=3).fit(X, y)
     assert sum(scored) == resumed.n_evals_ - 10 + 1
+
+
+VERSION_1 = Path(__file__).parent / "version_1"
+PLAIN = ["size", "weight", "age", "colour"]
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize(
+    ("name", "columns", "settings", "n_reused"),
+    [
+        ("settings", PLAIN, {"search": BSO(population=12, iterations=3)}, 4),
+        # In these three a logged score would now mean something else, so the search is scored afresh.
+        ("misread", ["row", "price", "day", *PLAIN], {"search": "sfs"}, 0),
+        ("rare_class", PLAIN, {}, 0),
+        ("scorer", PLAIN, {"search": "sfs", "scoring": make_scorer(accuracy_score)}, 0),
+    ],
+)
+def test_checkpoints_of_the_first_release_lead_to_the_unbroken_result(
+    path, scored, name, columns, settings, n_reused
+):
+    """These files stand for what users have saved. Never write them again."""
+    path.write_bytes((VERSION_1 / f"{name}.checkpoint").read_bytes())
+    table = pd.read_csv(VERSION_1 / "sales.csv")
+    unbroken = FeatureSelector("knn", random_state=0, **settings)
+    resumed = clone(unbroken).set_params(checkpoint=path).fit(table[columns], table["sold"])
+    assert sum(scored) == resumed.n_evals_ - n_reused
+    assert_same(resumed, unbroken.fit(table[columns], table["sold"]))
+
+
+def test_a_command_resumes_from_the_first_release(path, scored):
+    path.write_bytes((VERSION_1 / "command.checkpoint").read_bytes())
+    command = [
+        "select",
+        str(VERSION_1 / "sales.csv"),
+        "--target",
+        "sold",
+        "--search",
+        "sfs",
+        "--no-assess",
+        "--json",
+    ]
+    result = CliRunner().invoke(main, [*command, "--checkpoint", str(path)])
+    assert sum(scored) == json.loads(result.stdout)["n_evals"] - 4
 
 
 def test_a_larger_budget_goes_on_and_a_smaller_one_stops_short(path):
