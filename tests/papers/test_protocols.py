@@ -11,9 +11,8 @@ from fewer import FeatureSelector
 from fewer._run import Run
 from fewer.papers import _fam_bso_experiments as fam
 from fewer.papers import _fslsfoa_experiments as forest
-from fewer.papers._claims import FAILS, HOLDS, NOT_SHOWN, Gap
+from fewer.papers._findings import FAILS, HOLDS, NOT_SHOWN, Difference, bootstrap_interval, t_test
 from fewer.papers._fslsfoa_experiments import SharedScorer, make_model
-from fewer.papers._tables import bootstrap_interval, t_test
 from fewer.papers._units import Rows
 from fewer.search import BSO, FSLSFOA
 
@@ -129,6 +128,6 @@ def test_the_bootstrap_interval_is_near_the_normal_one():
 
 
 def test_verdicts_follow_the_interval():
-    gaps = Gap(2, 1, 3), Gap(1, -1, 3), Gap(-2, -3, -1)
+    gaps = Difference(2, 1, 3), Difference(1, -1, 3), Difference(-2, -3, -1)
     assert [gap.is_above for gap in gaps] == [gap.is_below for gap in gaps][::-1] == [HOLDS, NOT_SHOWN, FAILS]
     assert [gap.is_not_below for gap in gaps] == [HOLDS, HOLDS, FAILS]

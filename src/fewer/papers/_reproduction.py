@@ -17,9 +17,8 @@ from sklearn.utils import check_scalar
 from fewer._core.names import counted
 from fewer._io.write import FilePath, replacing, write_table, write_text
 from fewer._run.progress import progress_bar
-from fewer.papers import _fam_bso_claims, _fam_bso_experiments, _fslsfoa_claims, _fslsfoa_experiments
-from fewer.papers._claims import Findings
-from fewer.papers._figures import ResultFigure
+from fewer.papers import _fam_bso_experiments, _fam_bso_findings, _fslsfoa_experiments, _fslsfoa_findings
+from fewer.papers._findings import Findings, ResultFigure
 from fewer.papers._units import ProbeMaker, Rows, Unit, UnitLog, estimate_cpu_seconds, run_units
 from fewer.report._page import as_png, render_page
 
@@ -47,7 +46,7 @@ PAPERS: dict[str, Paper] = {
         _fam_bso_experiments.load_tables,
         _fam_bso_experiments.plan,
         _fam_bso_experiments.probe_for,
-        _fam_bso_claims.findings,
+        _fam_bso_findings.findings,
     ),
     "fslsfoa": Paper(
         "FSLSFOA (Ma et al. 2019), rerun",
@@ -55,7 +54,7 @@ PAPERS: dict[str, Paper] = {
         _fslsfoa_experiments.load_tables,
         _fslsfoa_experiments.plan,
         _fslsfoa_experiments.probe_for,
-        _fslsfoa_claims.findings,
+        _fslsfoa_findings.findings,
     ),
 }
 

@@ -1,5 +1,6 @@
-"""Summarising records into tables, with the published values beside ours."""
+"""The findings of a rerun: tables and figures beside the published values, and a verdict on each claim."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,8 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy import stats
+
+from fewer.report._page import COLOURS, new_figure
 
 N_RESAMPLES = 1000
 #: The rows and columns of most tables.
@@ -24,6 +28,10 @@ _FORMATS = {
     "best": "(best {})",
     "median": "(median {})",
 }
+
+_MARKERS = "osD^vPX"
+
+HOLDS, NOT_SHOWN, FAILS = "holds", "not shown", "does not hold"
 
 
 class Cell(NamedTuple):
@@ -128,14 +136,14 @@ def _label(value: Hashable) -> str:
 
 
 @cache
-def _published(paper: str) -> pd.DataFrame:
+def _published_values(paper: str) -> pd.DataFrame:
     with files("fewer.papers").joinpath("published", f"{paper}.csv").open("rb") as file:
         return pd.read_csv(file, dtype=dict.fromkeys(["table", *_PLACE], str))
 
 
 def beside_published(cells: pd.DataFrame, paper: str, number: str) -> pd.DataFrame:
     """Add the paper's statistics for the cells of its table ``number``, where it gives any."""
-    known = _published(paper)
+    known = _published_values(paper)
     theirs = known[known["table"] == number].drop(columns="table").set_index(_PLACE)
     return cells.join(theirs.dropna(axis=1, how="all").add_prefix("published_"), on=_PLACE)
 
@@ -160,3 +168,150 @@ def numbered_table(
 def shortfalls(*efforts: tuple[float, float, str]) -> list[str]:
     """Phrases such as "3 of 10 splits", for each (used, the paper's, noun) that falls short."""
     return [f"{used:,g} of {whole:,g} {noun}" for used, whole, noun in efforts if used < whole]
+
+
+@dataclass(frozen=True, eq=False)
+class ResultFigure:
+    """A figure, and the table of the values that it draws."""
+
+    figure: Figure
+    table: ResultTable
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def title(self) -> str:
+        return self.table.title
+
+
+def curves(
+    number: int,
+    title: str,
+    records: pd.DataFrame,
+    *,
+    panel: str,
+    x: str,
+    metric: str,
+    label: str,
+    reduced: Sequence[str],
+    note: str = "",
+) -> ResultFigure:
+    """A panel for each value of ``panel``, with each method's mean against ``x``."""
+    table = _drawn_values(number, title, records, panel, x, metric, reduced, note)
+    panels = table.cells.groupby(panel, sort=False)
+    n_rows = 2 if len(panels) > 3 else 1
+    figure = new_figure(11, 3 * n_rows)
+    for place, (key, means) in enumerate(panels, 1):
+        axes = figure.add_subplot(n_rows, math.ceil(len(panels) / n_rows), place)
+        for index, (method, line) in enumerate(means.groupby("column", sort=False)):
+            places, colour, marker = line["row"].astype(float), COLOURS[index], _MARKERS[index]
+            axes.plot(places, line["mean"], label=method, color=colour, marker=marker, ms=3.5, lw=1.2)
+        axes.set_title(str(key), fontsize="medium")
+    figure.supxlabel(x, fontsize="medium")
+    _style(figure, label)
+    return ResultFigure(figure, table)
+
+
+def bars(
+    number: int, title: str, records: pd.DataFrame, *, panel: str, x: str, reduced: Sequence[str]
+) -> ResultFigure:
+    """A panel for each value of ``panel``, with a bar of accuracy for each method at each ``x``."""
+    table = _drawn_values(number, title, records, panel, x, "accuracy", reduced)
+    panels = table.cells.groupby(panel, sort=False)
+    figure = new_figure(11, 2.8 * len(panels))
+    # The panels share one scale, so that they can be compared.
+    floor = 10 * (table.cells["mean"].min() // 10 - 1)
+    for place, (key, means) in enumerate(panels, 1):
+        axes = figure.add_subplot(len(panels), 1, place)
+        groups, width = means["row"].unique(), 0.84 / means["column"].nunique()
+        for index, (method, line) in enumerate(means.groupby("column", sort=False)):
+            places = np.arange(len(groups)) - 0.42 + (index + 0.5) * width
+            drawn = axes.bar(places, line["mean"], width, label=method, color=COLOURS[index])
+            if len(groups) <= 3:
+                axes.bar_label(drawn, fmt="%.1f", fontsize="small")
+        axes.set(xticks=range(len(groups)), xticklabels=groups, ylim=(max(0, floor), 100))
+        axes.set_title(str(key), fontsize="medium", loc="left")
+    _style(figure, "Accuracy (%)")
+    return ResultFigure(figure, table)
+
+
+def _drawn_values(
+    number: int,
+    title: str,
+    records: pd.DataFrame,
+    panel: str,
+    x: str,
+    metric: str,
+    reduced: Sequence[str],
+    note: str = "",
+) -> ResultTable:
+    means = {key: summarise(part, x, "method", metric) for key, part in records.groupby(panel, sort=False)}
+    cells = pd.concat(means, names=[panel]).reset_index(level=0)
+    return ResultTable(f"figure_{number}", f"Figure {number}. {title}", cells, (x, "method"), reduced, note)
+
+
+def _style(figure: Figure, label: str) -> None:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", color="0.9")
+        axes.set_axisbelow(True)
+    figure.supylabel(label, fontsize="medium")
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    if len(names) > 1:
+        figure.legend(handles, names, loc="outside upper center", ncols=len(names), frameon=False)
+
+
+class Claim(NamedTuple):
+    """A row of ``claims.csv``."""
+
+    claim: str
+    verdict: str
+    ours: str
+    published: str
+
+
+class Findings(NamedTuple):
+    """The content of a reproduction's page."""
+
+    protocol: Sequence[str]
+    claims: Sequence[Claim]
+    sections: dict[str, Sequence[ResultTable | ResultFigure]]
+    #: Parts of the paper that could not be run, and why.
+    left_out: Sequence[str] = ()
+
+
+def holds_if(condition: object) -> str:
+    return HOLDS if condition else FAILS
+
+
+class Difference(NamedTuple):
+    """A mean difference, with its 95% bootstrap interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def between(
+        cls, first: pd.DataFrame, second: pd.DataFrame, by: str, metric: str = "accuracy"
+    ) -> "Difference":
+        """Pair two sets of records on the column ``by``, and resample its values."""
+        gaps = first.groupby(by)[metric].mean() - second.groupby(by)[metric].mean()
+        return cls(gaps.mean(), *bootstrap_interval(gaps))
+
+    def __str__(self) -> str:
+        return f"gap {self.mean:+.1f} [{self.low:+.1f}, {self.high:+.1f}]"
+
+    @property
+    def is_above(self) -> str:
+        return HOLDS if self.low > 0 else FAILS if self.high < 0 else NOT_SHOWN
+
+    @property
+    def is_below(self) -> str:
+        return Difference(-self.mean, -self.high, -self.low).is_above
+
+    @property
+    def is_not_below(self) -> str:
+        return holds_if(self.high >= 0)
