@@ -20,7 +20,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from fewer import FeatureSelector, SubsetScorer, assess
-from fewer._run.fingerprint import digest
+from fewer._run.checkpoint import digest
 from fewer.cli import main
 from fewer.search import BSO, FSLSFOA
 

@@ -18,8 +18,8 @@ class Stop(Exception):
 class Budget:
     """Counts evaluations and time for all the runs of one fit.
 
-    A budget only cuts a search short and never steers it. So ``max_evals=n_evals`` repeats a
-    search that the clock stopped.
+    A budget only truncates a search and never changes its path. So ``max_evals=n_evals`` repeats a
+    search that ``max_time`` stopped.
     """
 
     def __init__(self, max_evals: int | None = None, max_time: float | None = None) -> None:

@@ -60,7 +60,7 @@ class Limits:
         """Tell whether any mask meets the limits, which whole groups can rule out."""
         if self._ungrouped:
             return max(self.smallest, self.fixed) <= min(self.largest, self.total)
-        return self._can_land(self.fixed, self._sums_of_tails(self.weights)[0])
+        return self._can_meet_limits(self.fixed, self._suffix_sums(self.weights)[0])
 
     def repair(self, masks: Masks, rng: np.random.Generator, preference: np.ndarray | None = None) -> Masks:
         """Bring every mask within the limits, changing few bits and leaving ``masks`` as it is.
@@ -73,11 +73,11 @@ class Limits:
         if not len(broken):
             return masks
         if preference is None:
-            liking = rng.random((len(broken), self.n_bits))
+            priority = rng.random((len(broken), self.n_bits))
         else:
-            liking = np.broadcast_to(preference, masks.shape)[broken]
-        # Set bits come first, and each part runs from the most liked to the least.
-        orders = np.lexsort((-liking, ~masks[broken]))
+            priority = np.broadcast_to(preference, masks.shape)[broken]
+        # Set bits come first, and each part runs from the highest priority to the lowest.
+        orders = np.lexsort((-priority, ~masks[broken]))
         repaired = masks.copy()
         if self._ungrouped:
             counts = np.clip(sizes[broken], self.smallest, self.largest) - self.fixed
@@ -89,18 +89,18 @@ class Limits:
 
     def _fit_groups(self, wanted: Masks, weights: NDArray[np.intp]) -> list[bool]:
         """Leave each bit as it is unless the bits after it could then no longer meet the limits."""
-        tails = self._sums_of_tails(weights)
+        tails = self._suffix_sums(weights)
         size, chosen = self.fixed, []
         for bit, weight, tail in zip(wanted.tolist(), weights.tolist(), tails[1:], strict=True):
             if bit:
-                taken = self._can_land(size + weight, tail)
+                taken = self._can_meet_limits(size + weight, tail)
             else:
-                taken = size < self.smallest and self._can_land(size + weight, tail)
+                taken = size < self.smallest and self._can_meet_limits(size + weight, tail)
             size += weight * taken
             chosen.append(taken)
         return chosen
 
-    def _sums_of_tails(self, weights: NDArray[np.intp]) -> list[int]:
+    def _suffix_sums(self, weights: NDArray[np.intp]) -> list[int]:
         """For each start, the sums that the later weights can make, as the set bits of an integer."""
         useful = (2 << self.largest) - 1
         tails = [1]
@@ -108,5 +108,6 @@ class Limits:
             tails.append((tails[-1] | tails[-1] << weight) & useful)
         return tails[::-1]
 
-    def _can_land(self, size: int, sums: int) -> bool:
+    def _can_meet_limits(self, size: int, sums: int) -> bool:
+        """Tell whether ``size`` plus one of ``sums``, a bit set, lies within the limits."""
         return bool(((sums << size) & ((2 << self.largest) - 1)) >> self.smallest)

@@ -1,4 +1,4 @@
-"""The one place where a search's masks meet a scorer."""
+"""The run, through which every batch of a search's masks reaches the scorer, and its archive."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,7 +7,6 @@ from time import perf_counter
 
 import numpy as np
 
-from fewer._run.archive import Archive
 from fewer._run.budget import Budget, Stop
 from fewer._run.checkpoint import ScoreLog
 from fewer._run.limits import Limits, Masks, Scores
@@ -15,7 +14,34 @@ from fewer._run.limits import Limits, Masks, Scores
 Objective = Callable[[Masks], Scores]
 Fitness = Callable[[Scores, np.ndarray], Scores]
 
-_STALL_BATCHES = 200
+# A search has stalled after this many batches in a row without a new mask.
+_MAX_IDLE_BATCHES = 200
+
+
+class Archive:
+    """Every scored mask in order, as both cache and history. A failure is kept as minus infinity."""
+
+    def __init__(self, n_bits: int) -> None:
+        self.n_bits = n_bits
+        self.score_by_key: dict[bytes, float] = {}
+
+    def __len__(self) -> int:
+        return len(self.score_by_key)
+
+    @staticmethod
+    def keys(masks: Masks) -> list[bytes]:
+        return [row.tobytes() for row in np.packbits(masks, axis=1)]
+
+    def record(self, masks: Masks, scores: Scores) -> None:
+        self.score_by_key.update(zip(self.keys(masks), scores.tolist(), strict=True))
+
+    def scores(self) -> Scores:
+        return np.fromiter(self.score_by_key.values(), np.float64, len(self))
+
+    def packed(self) -> np.ndarray:
+        """The masks in order, eight bits to a byte."""
+        width = -(-self.n_bits // 8)
+        return np.frombuffer(b"".join(self.score_by_key), np.uint8).reshape(len(self), width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +72,7 @@ class Run:
     watch : callable, optional
         Called with the run after each batch. A true result stops the search.
     smallest_slice : int
-        Masks that the objective can score side by side.
+        The number of masks that the objective can score in parallel.
     log : ScoreLog, optional
         Answers for the masks that an earlier run scored, and records the others.
 
@@ -108,7 +134,11 @@ class Run:
         filled = np.flatnonzero(masks.any(axis=1) | (self.limits.fixed > 0))
         if len(filled):
             batch = masks if len(filled) == len(masks) else masks[filled]
-            scores[filled] = self._spend(batch) if self.archive is None else self._recall(batch, self.archive)
+            scores[filled] = (
+                self._score_within_budget(batch)
+                if self.archive is None
+                else self._score_cached(batch, self.archive)
+            )
         self.check_in()
         return scores
 
@@ -119,7 +149,7 @@ class Run:
             yield iteration
 
     def check_in(self) -> None:
-        """Report to the watcher, who may stop a search that has something to return."""
+        """Call ``watch``, which may stop the search, once there is a winner to return."""
         if self._watch is not None and self.winner is not None and self._watch(self):
             raise Stop("callback")
 
@@ -131,31 +161,31 @@ class Run:
             return str(stop)
         except KeyboardInterrupt:
             if self.winner is None and self._latest is not None:
-                self._settle_for(self._latest)
+                self._score_repaired(self._latest)
             if self.winner is None:
                 raise
             return "interrupted"
         return "finished"
 
-    def _recall(self, masks: Masks, archive: Archive) -> list[float]:
+    def _score_cached(self, masks: Masks, archive: Archive) -> list[float]:
         keys, known = archive.keys(masks), archive.score_by_key
         unseen = {key: row for row, key in enumerate(keys) if key not in known}
         self._idle_batches = 0 if unseen else self._idle_batches + 1
         if unseen:
-            self._spend(masks[list(unseen.values())])
-        elif self._idle_batches >= _STALL_BATCHES:
+            self._score_within_budget(masks[list(unseen.values())])
+        elif self._idle_batches >= _MAX_IDLE_BATCHES:
             raise Stop("stalled")
         return [known[key] for key in keys]
 
-    def _spend(self, masks: Masks) -> Scores:
+    def _score_within_budget(self, masks: Masks) -> Scores:
         scores = np.empty(len(masks))
         done = 0
         while done < len(masks):
-            # Until something can be returned, one evaluation is held back for that purpose.
+            # Until a mask within the limits has been scored, keep one evaluation for scoring one.
             reserve = int(self.winner is None)
             if reason := self.budget.exhausted(reserve):
                 if reserve and self.budget.evals_left:
-                    self._settle_for(masks[done])
+                    self._score_repaired(masks[done])
                 raise Stop(reason)
             size = max(self._smallest_slice, self.budget.slice_size(self._seconds_per_mask))
             if self._log is not None:
@@ -165,7 +195,7 @@ class Run:
             done += size
         return scores
 
-    def _settle_for(self, mask: Masks) -> None:
+    def _score_repaired(self, mask: Masks) -> None:
         """Score the nearest mask within the limits, for a search that was cut off outside them."""
         self._evaluate(self.limits.repair(mask[None], np.random.default_rng(0)))
 

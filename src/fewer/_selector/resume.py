@@ -11,8 +11,7 @@ from fewer._core.schema import Schema
 from fewer._core.splits import list_folds
 from fewer._core.table import Table, as_frame, is_foreign_frame
 from fewer._core.target import Target, Task
-from fewer._run.checkpoint import ScoreLog, open_checkpoint
-from fewer._run.fingerprint import digest
+from fewer._run.checkpoint import ScoreLog, digest, open_checkpoint
 from fewer._selector.settings import Settings
 from fewer.search._base import Method
 
