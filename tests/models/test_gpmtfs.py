@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from fewer import FeatureSelector, GPmtfsClassifier
-from fewer._models.multitree import MAX_DEPTH, Evaluator, as_text, grow, mutated, random_branch
+from fewer._models.gpmtfs import MAX_DEPTH, Evaluator, as_text, grow, mutated, random_branch
 from fewer.search import GPmtfs
 
 QUICK = {"population": 200, "iterations": 10}

@@ -1,4 +1,4 @@
-"""Input checks that the package's own classifiers share."""
+"""The input checks and scaling that the package's own classifiers share."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +7,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fewer._core.memory import as_dense
+from fewer._core.memory import as_dense, check_memory
 from fewer._core.table import Table
 
 
@@ -28,3 +28,11 @@ class DenseClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def to_unit(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Map each column's range onto [0, 1], clipping what lies outside. A constant column becomes 0."""
+    check_memory(8 * X.size, "Scaling {:,} x {:,} cells".format(*X.shape), "Use fewer rows or columns.")
+    rows = np.subtract(X, low, dtype=np.float64, order="C")
+    rows /= np.where(high > low, high - low, np.inf)
+    return np.clip(rows, 0.0, 1.0, out=rows)

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewer._core.seeds import RandomState, as_seed
 from fewer._core.table import Table
-from fewer._models.base import DenseClassifier
-from fewer._models.prototypes import to_unit
+from fewer._models.base import DenseClassifier, to_unit
 
 
 class ELM(DenseClassifier):

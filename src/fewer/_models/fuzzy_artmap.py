@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from fewer._core.table import Table
-from fewer._models.base import DenseClassifier
-from fewer._models.prototypes import Prototypes, Response, to_unit
+from fewer._models.base import DenseClassifier, to_unit
+from fewer._models.prototypes import Prototypes, Response
 
 
 class FuzzyARTMAP(DenseClassifier):

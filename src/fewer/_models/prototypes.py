@@ -20,16 +20,8 @@ _SOFTENING, _SHARPNESS = 0.03, 5.0
 _MATCH_TRACKING_STEP = 1e-10
 # Rows that are recalled together.
 _TILE = 2 * WIDTH
-# Beyond this many weights, fetching them costs more than the sums, so each pass over them serves four rows.
+# More weights than this do not fit the cache, so each pass over them then serves four rows.
 _MAX_CACHED_WEIGHTS, _ROWS_PER_PASS = 2**14, 4
-
-
-def to_unit(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Map each column's range onto [0, 1], clipping what lies outside. A constant column becomes 0."""
-    check_memory(8 * X.size, "Scaling {:,} x {:,} cells".format(*X.shape), "Use fewer rows or columns.")
-    rows = np.subtract(X, low, dtype=np.float64, order="C")
-    rows /= np.where(high > low, high - low, np.inf)
-    return np.clip(rows, 0.0, 1.0, out=rows)
 
 
 class Response(NamedTuple):

@@ -10,8 +10,8 @@ from scipy import sparse, special
 
 from fewer._io.saved.artmap import restore_artmap
 from fewer._io.saved.document import Document, ensure, indices, numbers, read_classes
+from fewer._models.base import to_unit
 from fewer._models.elm import activate
-from fewer._models.prototypes import to_unit
 
 #: From prepared rows to a row of scores for each.
 Scorer = Callable[[np.ndarray], np.ndarray]

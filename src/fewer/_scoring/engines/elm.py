@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from fewer._models.base import to_unit
 from fewer._models.elm import ELM, activate, draw_layer, solve_outputs
-from fewer._models.prototypes import to_unit
 from fewer._run import Masks
 from fewer._scoring.engines.base import Engine, FoldData, fold_classes, unsupported_if_invalid
 

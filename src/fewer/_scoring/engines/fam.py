@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewer._models.base import to_unit
 from fewer._models.fuzzy_artmap import FuzzyARTMAP, check_settings
-from fewer._models.prototypes import class_shares, learn_and_recall, to_unit
+from fewer._models.prototypes import class_shares, learn_and_recall
 from fewer._run import Masks
 from fewer._scoring.engines.base import Engine, FoldData, Job, require, unsupported_if_invalid
 
