@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fewer.search._rankers.correlation import redundancy, relevance
+from fewer.search._correlation import redundancy, relevance
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 6)) * (RNG.random((80, 6)) < 0.6)

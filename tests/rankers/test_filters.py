@@ -9,10 +9,10 @@ from sklearn.metrics import mutual_info_score
 
 from fewer import FeatureSelector
 from fewer.search import ANFS, MRMR, UFAM, UPFS
-from fewer.search._rankers.ants import Colony
-from fewer.search._rankers.correlation import similarities
-from fewer.search._rankers.graphs import lowest_eigenvectors, onto_simplex, sets_and_covers
-from fewer.search._rankers.information import States
+from fewer.search._colonies import Colony
+from fewer.search._correlation import similarities
+from fewer.search._graphs import lowest_eigenvectors, onto_simplex, sets_and_covers
+from fewer.search._information import DiscretisedTable
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def copies(rng, n_sources=4, n_copies=3):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_information_equals_scikit_learns(rng, form):
     X = rng.normal([0, 5, -5, 0], 1, (200, 4)) * (rng.random((200, 4)) < [1, 0.9, 0.9, 0.1])
-    y, states = rng.integers(4, size=200), States(form(X))
+    y, states = rng.integers(4, size=200), DiscretisedTable(form(X))
     standard = (X - X.mean(axis=0)) / X.std(axis=0)
     cut = np.digitize(standard, [-0.5, 0.5]).T
     np.testing.assert_allclose(states.information(y), [mutual_info_score(column, y) for column in cut])

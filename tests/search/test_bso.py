@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from fewer._run import Budget, Limits, Run
 from fewer.search import BSO
-from fewer.search._brainstorm_operators import (
+from fewer.search._brainstorm import (
     Clusters,
     KMeans,
     KMedians,

@@ -5,9 +5,8 @@ import pytest
 
 from fewer._run import Limits, Run
 from fewer.search import FSFOA, GA, PSO, SEARCHES, BeeColony, BinaryBSO, TwoStageBPSO
-from fewer.search._brainstorm_operators import pick_by_rank
-from fewer.search._operator_kernels import draw_keys, fly
-from fewer.search._operators import Scored, breed, weighted_picks
+from fewer.search._brainstorm import pick_by_rank
+from fewer.search._operators import Population, breed, draw_keys, fly, weighted_picks
 from fewer.search._swarm import RULES
 from tests.search.landscapes import distances, explore, flat, likeness_to
 
@@ -62,7 +61,7 @@ def test_ga_mutates_one_bit_a_child_unless_as_published(search, flips):
 
 def test_the_roulette_weighs_the_lead_over_the_least_fit(rng):
     fitness = np.array([0.5, 0.6, 0.8, -np.inf])
-    parents = GA.as_published()._pick_parents(Scored(np.eye(4), fitness, np.ones(4), fitness), 4000, rng)
+    parents = GA.as_published()._pick_parents(Population(np.eye(4), fitness, np.ones(4), fitness), 4000, rng)
     np.testing.assert_allclose(
         np.bincount(parents.ravel(), minlength=4) / 8000, [0, 0.25, 0.75, 0], atol=0.02
     )

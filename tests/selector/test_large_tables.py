@@ -9,7 +9,7 @@ from benchmarks.planted import shifted
 from fewer import FeatureSelector
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.table import as_table, constant_columns
-from fewer.search._rankers.correlation import redundancy
+from fewer.search._correlation import redundancy
 
 
 def traced(work):

@@ -14,7 +14,7 @@ from fewer._core.splits import some_rows
 from fewer._core.table import Table, take_rows
 from fewer._selector import FeatureSelector
 from fewer.report._findings import check_selector
-from fewer.search._rankers.correlation import Standardised
+from fewer.search._correlation import Standardised
 
 __all__ = ["stand_ins"]
 

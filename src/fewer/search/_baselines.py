@@ -9,11 +9,7 @@ import numpy as np
 from fewer._run import Limits, Run
 from fewer.search._base import Search
 from fewer.search._operators import bit_counts, masks_of_sizes
-from fewer.search._settings import (
-    check_settings,
-    count,
-    settings,
-)
+from fewer.search._settings import check_settings, count, settings
 
 _EXHAUSTIVE_BATCH = 256
 _RANDOM_BATCH = 50

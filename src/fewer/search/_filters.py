@@ -1,33 +1,174 @@
-"""The methods that rank columns without the estimator: mRMR, UPFS, ANFS, U-FAM and GPmtfs."""
+"""The rankers, which order the columns without the estimator: mRMR, UPFS, ANFS, U-FAM and GPmtfs."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from fewer._core.seeds import as_seed
 from fewer._core.splits import dense_rows, some_rows
+from fewer._core.table import Numbers, Table, constant_columns
+from fewer._core.target import Task
 from fewer._models.gpmtfs import GPmtfsClassifier
-from fewer.search._rankers.correlation import check_width, similarities
-from fewer.search._ranking import Columns, Ranker, Ranking, UnsupervisedRanker
+from fewer._run import Budget, Limits, Masks, Run
+from fewer.search._base import Method, UnsupervisedMethod
+from fewer.search._colonies import Colony
+from fewer.search._correlation import check_width, similarities
+from fewer.search._information import DiscretisedTable, mrmr_steps
+from fewer.search._operators import charge_for_size
+from fewer.search._problem import Problem, prepare
 from fewer.search._settings import (
     PublishedMixin,
+    as_count,
     between,
+    check_settings,
     choice,
     count,
     count_or_share,
     settings,
     share,
 )
+from fewer.search._space import Space
 
+# The share of the columns that a ranker keeps where scores do not decide.
+_DEFAULT_SHARE = 0.4
+# This many of the shortest prefixes are scored, and as many again spread over the longer ones.
+_N_PREFIXES = 100
+_PREFIX_BATCH = 20
 # Bounds on effort, so that a ranking takes seconds on a table of any shape.
-_MRMR_ROWS, _MRMR_STEPS = 20_000, 500
-_UPFS_OPERATIONS = 2 * 10**9
-_ANFS_ROWS, _ANFS_COLUMNS = 5_000, 2_500
-_UFAM_ROWS = 1_000
+_MRMR_MAX_ROWS, _MRMR_MAX_STEPS = 20_000, 500
+_UPFS_MAX_OPERATIONS = 2 * 10**9
+_ANFS_MAX_ROWS, _ANFS_MAX_COLUMNS = 5_000, 2_500
+_UFAM_MAX_ROWS = 1_000
 _GP_MIN_ROWS, _GP_MAX_ROWS = 200, 5_000
 # Bounds the dense copy of a wide, sparse table.
 _GP_MAX_CELLS = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class RankerInput:
+    """What a ranker sees: the table as numbers, with the column of ``X`` behind each."""
+
+    numbers: Numbers
+    sources: np.ndarray
+    space: Space
+    rng: np.random.Generator
+    y: np.ndarray | None = None
+    task: Task = "classification"
+
+    @property
+    def held(self) -> Masks:
+        """Marks the columns that every subset holds."""
+        return self.space.kept[self.sources]
+
+    def by_bit(self, values: np.ndarray) -> np.ndarray:
+        """Each bit's highest value. A constant column, such as an encoded identifier, ranks last."""
+        return self.space.strongest(np.where(self._constant, -np.inf, values), self.sources)
+
+    @cached_property
+    def _constant(self) -> Masks:
+        return constant_columns(self.numbers)
+
+
+class Ranking(NamedTuple):
+    """A ranker's progress from 0 to 1, and its result so far."""
+
+    progress: float
+    #: For each bit; higher is better.
+    priority: np.ndarray
+    #: The subset itself, from a method that settles its own size.
+    choice: Masks | None = None
+
+
+class Ranker(Method):
+    """A method that keeps a prefix of its ranking, and uses scores at most to choose the size."""
+
+    default_folds: ClassVar[int] = 10
+    n_features: float | None = None
+    size_price: float = 0.0
+
+    @abstractmethod
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
+        """Rank the bits, in one or more rounds.
+
+        Parameters
+        ----------
+        columns : RankerInput
+            The table as numbers, with the target if there is one.
+
+        Yields
+        ------
+        Ranking
+            The ranking after each round. The last one counts, unless time runs out before it.
+        """
+
+    def check_memory_for(self, run: Run) -> None:
+        pass  # A ranker holds no population of masks.
+
+    def _size(self, limits: Limits) -> int:
+        """The number of columns to keep where scores do not decide."""
+        wanted = as_count(self.n_features or _DEFAULT_SHARE, limits.total)
+        return min(max(wanted, limits.smallest), limits.largest)
+
+    def select(self, problem: Problem) -> None:
+        run = problem.run
+        check_settings(self)
+        charge_for_size(run, self.size_price)
+        size, ranking = self._size(run.limits), None
+        columns = RankerInput(*problem.prepared, problem.space, run.rng, problem.y, problem.task)
+        try:
+            for ranking in self.rank(columns):
+                run.progress = 0.9 * ranking.progress
+                if run.budget.elapsed >= run.budget.max_time:
+                    break
+        except KeyboardInterrupt:
+            if ranking is not None:
+                run.score(_best_prefix(ranking, size, run.limits, run.rng))
+            raise
+        assert ranking is not None
+        run.score(_best_prefix(ranking, size, run.limits, run.rng))
+        if self.n_features is None and ranking.choice is None:
+            for masks in _prefixes(ranking.priority, run.limits):
+                run.score(masks)
+
+
+class UnsupervisedRanker(Ranker, UnsupervisedMethod):
+    """A ranker that needs no target."""
+
+    def select_unlabelled(self, X: Table, space: Space, rng: np.random.Generator, budget: Budget) -> Masks:
+        check_settings(self)
+        size, ranking = self._size(space.limits), Ranking(0.0, np.zeros(space.limits.n_bits))
+        if space.limits.n_bits > 1:
+            for ranking in self.rank(RankerInput(*prepare(X, space), space, rng)):  # noqa: B007
+                if budget.exhausted():
+                    break
+        return _best_prefix(ranking, size, space.limits, rng)[0]
+
+
+def _in_order(priority: np.ndarray, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    """Each bit's place, and the size in columns of every prefix, from the empty one on."""
+    order = np.argsort(-priority, kind="stable")
+    return np.argsort(order), np.cumsum([limits.fixed, *limits.weights[order]])
+
+
+def _best_prefix(ranking: Ranking, size: int, limits: Limits, rng: np.random.Generator) -> Masks:
+    """A batch of one: the ranker's own choice or its best ``size`` columns, within the limits."""
+    places, sizes = _in_order(ranking.priority, limits)
+    mask = places < (sizes[1:] <= size).sum() if ranking.choice is None else ranking.choice
+    return limits.repair(mask[None], rng, -places)
+
+
+def _prefixes(priority: np.ndarray, limits: Limits) -> Iterator[Masks]:
+    places, sizes = _in_order(priority, limits)
+    counts = np.flatnonzero(limits.admits(sizes))
+    if len(counts) > 2 * _N_PREFIXES:
+        longer = np.geomspace(_N_PREFIXES, len(counts) - 1, _N_PREFIXES).round().astype(np.intp)
+        counts = counts[np.union1d(np.arange(_N_PREFIXES), longer)]
+    for start in range(0, len(counts), _PREFIX_BATCH):
+        yield places < counts[start : start + _PREFIX_BATCH, None]
 
 
 @settings
@@ -64,15 +205,13 @@ class MRMR(Ranker):
     criterion: str = choice("difference", "quotient")
     size_price: float = share(0.05)
 
-    def rank(self, columns: Columns) -> Iterator[Ranking]:
-        from fewer.search._rankers.information import States, mrmr_steps
-
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
         assert columns.y is not None
-        rows = some_rows(len(columns.y), _MRMR_ROWS)
-        states = States(columns.numbers[rows])
+        rows = some_rows(len(columns.y), _MRMR_MAX_ROWS)
+        states = DiscretisedTable(columns.numbers[rows])
         relevance = states.relevance(columns.y[rows], columns.task)
         limits = columns.space.limits
-        wanted = min(limits.largest, _MRMR_STEPS) if self.n_features is None else self._size(limits)
+        wanted = min(limits.largest, _MRMR_MAX_STEPS) if self.n_features is None else self._size(limits)
         for taken, priority in mrmr_steps(states, relevance, columns.held, self.criterion == "quotient"):
             # Counted in columns of X, each of which may have been encoded as several.
             n_taken = len(np.unique(columns.sources[taken]))
@@ -128,9 +267,7 @@ class UPFS(PublishedMixin, UnsupervisedRanker):
 
     _published: ClassVar = {"n_features": 0.4}
 
-    def rank(self, columns: Columns) -> Iterator[Ranking]:
-        from fewer.search._rankers.ants import Colony
-
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
         held, limits = columns.held, columns.space.limits
         similarity = similarities(columns.numbers, "UPFS")
         colony = Colony(
@@ -138,7 +275,7 @@ class UPFS(PublishedMixin, UnsupervisedRanker):
         )
         free = np.flatnonzero(~held)
         ants = min(self.ants, len(free))
-        affordable = max(50, _UPFS_OPERATIONS // (ants * self.iterations * len(held)))
+        affordable = max(50, _UPFS_MAX_OPERATIONS // (ants * self.iterations * len(held)))
         lengths = np.full(ants, min(max(2, self._size(limits) - limits.fixed), affordable))
         lengths = lengths.clip(max=len(free))
         for iteration in range(1, self.iterations + 1):
@@ -188,11 +325,11 @@ class ANFS(PublishedMixin, UnsupervisedRanker):
 
     _published: ClassVar = {"n_features": 0.4}
 
-    def rank(self, columns: Columns) -> Iterator[Ranking]:
-        from fewer.search._rankers.graphs import projection_lengths
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
+        from fewer.search._graphs import projection_lengths  # slow to import
 
-        check_width(columns.numbers, _ANFS_COLUMNS, "ANFS")
-        rows, clusters = dense_rows(columns.numbers, _ANFS_ROWS), _cluster_count(self.clusters, columns)
+        check_width(columns.numbers, _ANFS_MAX_COLUMNS, "ANFS")
+        rows, clusters = dense_rows(columns.numbers, _ANFS_MAX_ROWS), _cluster_count(self.clusters, columns)
         rounds = projection_lengths(
             rows, clusters, self.neighbours, self.sparsity, self.smoothness, columns.rng
         )
@@ -227,8 +364,8 @@ class UFAM(UnsupervisedRanker):
     orders: int = count(20, minimum=0)
     clusters: int | None = count(None, minimum=2)
 
-    def rank(self, columns: Columns) -> Iterator[Ranking]:
-        from fewer.search._rankers.graphs import sets_and_covers, silhouette
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
+        from fewer.search._graphs import sets_and_covers, silhouette  # slow to import
 
         space, rng, clusters = columns.space, columns.rng, _cluster_count(self.clusters, columns)
         similarity = similarities(columns.numbers, "U-FAM")
@@ -239,7 +376,7 @@ class UFAM(UnsupervisedRanker):
             np.array([columns.by_bit(subset) > 0 for subset in subsets]), rng, priority
         )
         masks = masks[np.sort(np.unique(masks, axis=0, return_index=True)[1])]
-        rows, seed, widest = dense_rows(columns.numbers, _UFAM_ROWS), as_seed(rng), -np.inf
+        rows, seed, widest = dense_rows(columns.numbers, _UFAM_MAX_ROWS), as_seed(rng), -np.inf
         for done, mask in enumerate(masks[np.argsort(space.limits.sizes(masks), kind="stable")], 1):
             width = round(silhouette(rows[:, space.columns(mask)[columns.sources]], clusters, seed), 9)
             if width > widest:
@@ -247,7 +384,7 @@ class UFAM(UnsupervisedRanker):
             yield Ranking(done / len(masks), priority, best)
 
 
-def _cluster_count(clusters: int | None, columns: Columns) -> int:
+def _cluster_count(clusters: int | None, columns: RankerInput) -> int:
     if clusters is not None:
         return clusters
     if columns.y is None or columns.y.ndim > 1 or columns.task == "regression":
@@ -290,7 +427,7 @@ class GPmtfs(Ranker):
     size_bonus: float = 0.2
     runs: int = 1
 
-    def rank(self, columns: Columns) -> Iterator[Ranking]:
+    def rank(self, columns: RankerInput) -> Iterator[Ranking]:
         y, (n_rows, n_columns) = columns.y, columns.numbers.shape
         if y is None or y.ndim > 1 or columns.task == "regression":
             raise ValueError("GPmtfs evolves a classifier, so it needs one column of class labels.")

@@ -9,15 +9,9 @@ import numpy as np
 
 from fewer._run import Archive, Masks, Run, Scores, tied
 from fewer.search._base import Method, Search
-from fewer.search._operators import (
-    bit_counts,
-    flips,
-    masks_of_sizes,
-    random_masks,
-    weighted_picks,
-)
+from fewer.search._correlation import bit_relevance, redundancy, relevance, similarities
+from fewer.search._operators import bit_counts, flips, masks_of_sizes, random_masks, weighted_picks
 from fewer.search._problem import Problem
-from fewer.search._rankers.correlation import bit_relevance, redundancy, relevance, similarities
 from fewer.search._settings import (
     PublishedMixin,
     as_count,
@@ -348,8 +342,8 @@ class FSLSFOA(Search):
         run.fitness = lambda scores, sizes: self.fitness(run.bounded(scores), sizes / limits.total)
         sizes, chances = self.size_law(run.n_bits)
         targets = rng.choice(sizes, self.area_limit if self.size_per == "tree" else 1, p=chances)
-        fewest, most = bit_counts(np.array([limits.smallest, limits.largest]), limits)
-        targets = np.resize(targets, self.area_limit).clip(fewest, most)
+        min_bits, max_bits = bit_counts(np.array([limits.smallest, limits.largest]), limits)
+        targets = np.resize(targets, self.area_limit).clip(min_bits, max_bits)
         forest = Forest(run, area_limit=self.area_limit, life_time=self.life_time)
         forest.plant(masks_of_sizes(targets, run.n_bits, rng), targets)
 

@@ -6,15 +6,8 @@ import numpy as np
 
 from fewer._run import Run
 from fewer.search._base import Search
-from fewer.search._operators import Scored, breed, charge_for_size, random_masks, roulette
-from fewer.search._settings import (
-    PublishedMixin,
-    check_settings,
-    choice,
-    count,
-    settings,
-    share,
-)
+from fewer.search._operators import Population, breed, charge_for_size, random_masks, roulette
+from fewer.search._settings import PublishedMixin, check_settings, choice, count, settings, share
 
 _TOURNAMENT_SIZE = 3
 
@@ -73,14 +66,14 @@ class GA(PublishedMixin, Search):
         charge_for_size(run, self.size_price)
         rng, n_children = run.rng, min(self.children, self.population - 1)
         mutation = 1 / run.n_bits if self.mutation is None else self.mutation
-        individuals = Scored.by(run, random_masks(self.population, run.n_bits, 0.5, rng))
+        individuals = Population.by(run, random_masks(self.population, run.n_bits, 0.5, rng))
         for _ in run.iterate(self.iterations):
             parents = self._pick_parents(individuals, n_children, rng)
             mates = np.where(rng.random(n_children) < self.crossover, parents[1], parents[0])
-            children = Scored.by(run, breed(individuals.masks, parents[0], mates, mutation, rng))
+            children = Population.by(run, breed(individuals.masks, parents[0], mates, mutation, rng))
             individuals.put(individuals.order()[-n_children:], children)
 
-    def _pick_parents(self, individuals: Scored, n_pairs: int, rng: np.random.Generator) -> np.ndarray:
+    def _pick_parents(self, individuals: Population, n_pairs: int, rng: np.random.Generator) -> np.ndarray:
         """Two rows of ``n_pairs`` individuals."""
         if self.selection == "tournament":
             ranks = rng.integers(len(individuals.masks), size=(_TOURNAMENT_SIZE, 2, n_pairs))

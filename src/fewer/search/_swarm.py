@@ -7,18 +7,9 @@ from scipy.special import expit
 
 from fewer._run import Masks, Run, Scores, tied
 from fewer.search._base import Search
-from fewer.search._operator_kernels import draw_keys, fly
-from fewer.search._operators import Scored, masks_of_sizes, random_masks
+from fewer.search._operators import Population, draw_keys, fly, masks_of_sizes, random_masks
 from fewer.search._problem import Problem
-from fewer.search._settings import (
-    PublishedMixin,
-    between,
-    check_settings,
-    choice,
-    count,
-    settings,
-    share,
-)
+from fewer.search._settings import PublishedMixin, between, check_settings, choice, count, settings, share
 
 # Each rule says whether a new subset replaces the best so far, from their scores and sizes.
 RULES = {
@@ -50,7 +41,7 @@ class _SwarmSearch(Search):
 class Swarm:
     """Particles in the unit cube, with the best position of each and of all."""
 
-    def __init__(self, search: _SwarmSearch, run: Run, positions: np.ndarray, first: Scored) -> None:
+    def __init__(self, search: _SwarmSearch, run: Run, positions: np.ndarray, first: Population) -> None:
         self._search, self._rng = search, run.rng
         self.positions, self._own_positions = positions, positions.copy()
         self.velocities = run.rng.random(positions.shape, dtype=np.float32)
@@ -66,18 +57,11 @@ class Swarm:
             [search.inertia, search.own_pull, search.swarm_pull, search.top_speed, threshold], "f4"
         )
         masks, keys = np.empty(self.positions.shape, dtype=bool), draw_keys(len(self.positions), self._rng)
-        fly(
-            self.positions,
-            self.velocities,
-            self._own_positions,
-            self._best_position,
-            coefficients,
-            keys,
-            masks,
-        )
+        bests = self._own_positions, self._best_position
+        fly(self.positions, self.velocities, *bests, coefficients, keys, masks)
         return masks
 
-    def update_bests(self, now: Scored, rule: str) -> None:
+    def update_bests(self, now: Population, rule: str) -> None:
         """Let each particle's position, and then each particle's best, replace a best under ``rule``."""
         replaces, bests = RULES[rule], self.own_bests
         rows = np.flatnonzero(replaces(now.fitness, now.sizes, bests.fitness, bests.sizes))
@@ -140,11 +124,11 @@ class PSO(PublishedMixin, _SwarmSearch):
     def explore(self, run: Run) -> None:
         check_settings(self)
         positions = self._first_positions(run.n_bits, run.rng)
-        now = Scored.by(run, positions > self.threshold, positions)
+        now = Population.by(run, positions > self.threshold, positions)
         swarm = Swarm(self, run, positions, now)
         swarm.update_bests(now, self.rule)
         for _ in run.iterate(self.iterations):
-            swarm.update_bests(Scored.by(run, swarm.move(self.threshold), positions), self.rule)
+            swarm.update_bests(Population.by(run, swarm.move(self.threshold), positions), self.rule)
         swarm.best.nominate(run, 0)
 
     def _first_positions(self, n_bits: int, rng: np.random.Generator) -> np.ndarray:
@@ -191,7 +175,7 @@ class TwoStageBPSO(_SwarmSearch):
     def _fly(self, run: Run, min_error: float) -> None:
         """``min_error`` keeps the second stage from dividing by 0 when all the columns score perfectly."""
         check_settings(self)
-        now = Scored.by(run, random_masks(self.population, run.n_bits, 0.5, run.rng))
+        now = Population.by(run, random_masks(self.population, run.n_bits, 0.5, run.rng))
         swarm = Swarm(self, run, now.masks.astype(np.float32), now)
         swarm.update_bests(now, "better")
         error_scale = None
@@ -202,7 +186,7 @@ class TwoStageBPSO(_SwarmSearch):
                     bests.fitness[:] = self._second_fitness(run, bests, error_scale)
             swarm.move(threshold=0.5)  # for the velocities only
             chances = expit(swarm.velocities)
-            now = Scored.by(run, run.rng.random(chances.shape, dtype=np.float32) < chances)
+            now = Population.by(run, run.rng.random(chances.shape, dtype=np.float32) < chances)
             swarm.positions[:] = now.masks
             if error_scale is not None:
                 now.fitness[:] = self._second_fitness(run, now, error_scale)
@@ -210,7 +194,7 @@ class TwoStageBPSO(_SwarmSearch):
             if error_scale is not None:
                 swarm.best.nominate(run, 0)
 
-    def _second_fitness(self, run: Run, scored: Scored, error_scale: float) -> Scores:
+    def _second_fitness(self, run: Run, scored: Population, error_scale: float) -> Scores:
         """The second stage's fitness, less a constant."""
         failed = scored.scores == -np.inf
         gain = (1 - self.size_weight) * run.bounded(np.where(failed, 0, scored.scores)) / error_scale

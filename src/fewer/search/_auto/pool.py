@@ -11,8 +11,8 @@ from fewer._core.target import as_columns, class_codes
 from fewer.search._auto.neighbour_kernels import MAX_ROWS
 from fewer.search._auto.neighbourhood import Sample
 from fewer.search._auto.rankings import partial_evidence
+from fewer.search._correlation import Standardised
 from fewer.search._problem import Problem
-from fewer.search._rankers.correlation import Standardised
 
 _FALSE_DISCOVERY_RATE = 0.05
 _PAIR_ROWS = 2000

@@ -10,7 +10,7 @@ from fewer._run import Limits
 from fewer.search._auto.neighbour_kernels import N_VOTERS
 from fewer.search._auto.neighbourhood import Neighbourhood
 from fewer.search._auto.pool import Pool
-from fewer.search._rankers.correlation import Standardised
+from fewer.search._correlation import Standardised
 
 _BIT_COST = 1.0  # nats
 # Pairs of rows that sampling may visit, which sets the number of sweeps.

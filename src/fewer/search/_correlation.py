@@ -12,8 +12,8 @@ from fewer.search._problem import Problem
 # Past this many columns, redundancy is estimated against an evenly spaced sample of them.
 MAX_REFERENCES = 2000
 _BLOCK_CELLS = 2**21
-# A float32 matrix of all pairs then takes 400 MB.
-MAX_PAIRED = 10_000
+# At this many columns, a float32 matrix of all pairs takes 400 MB.
+_MAX_PAIRWISE_COLUMNS = 10_000
 
 
 class Standardised:
@@ -78,7 +78,7 @@ def redundancy(numbers: Numbers) -> np.ndarray:
 
 def similarities(numbers: Numbers, method: str) -> np.ndarray:
     """The absolute correlation of every pair of columns, as float32. Errors name ``method``."""
-    check_width(numbers, MAX_PAIRED, method)
+    check_width(numbers, _MAX_PAIRWISE_COLUMNS, method)
     columns = Standardised(numbers)
     result = np.empty((columns.n_columns, columns.n_columns), dtype=np.float32)
     step = _BLOCK_CELLS // columns.n_columns

@@ -14,7 +14,7 @@ from fewer._run import Masks, tied
 _TARGET_BINS = 5
 
 
-class States:
+class DiscretisedTable:
     """Each cell as low, middle or high, cut half a standard deviation either side of its column's mean.
 
     The state that a zero falls in is not stored, so a sparse table stays sparse.
@@ -60,7 +60,7 @@ def _entropy(counts: np.ndarray) -> np.ndarray:
 
 
 def mrmr_steps(
-    states: States, relevance: np.ndarray, held: Masks, quotient: bool
+    states: DiscretisedTable, relevance: np.ndarray, held: Masks, quotient: bool
 ) -> Iterator[tuple[list[int], np.ndarray]]:
     """After each greedy step, the columns taken, and priorities: those in order, then the rest by merit.
 

@@ -1,1 +1,0 @@
-"""The numerical parts of the methods that rank columns without the estimator."""
