@@ -4,9 +4,10 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+import fewer.search
 from fewer.cli import main
-from fewer.report._catalogue import CATALOGUE
 from fewer.search import SEARCHES
+from fewer.search._registry import CATALOGUE
 
 
 def test_the_catalogue_names_each_search_once():
@@ -14,11 +15,17 @@ def test_the_catalogue_names_each_search_once():
     assert sorted(method.name for family in searches for method in family) == sorted(SEARCHES)
 
 
+def test_every_search_class_is_exported_and_every_export_exists():
+    exported = [getattr(fewer.search, name) for name in fewer.search.__all__]
+    assert all(type(make()) in exported for make in SEARCHES.values())
+    assert not hasattr(fewer.search, "Absent")
+
+
 def test_it_prints_what_when_and_what_is_reconstructed():
     printed = "".join(CliRunner().invoke(main, ["methods"]).output.split())
     for family in CATALOGUE.values():
         for method in family:
-            assert all("".join(text.split()) in printed for text in method)
+            assert all("".join(text.split()) in printed for text in method[:4])
 
 
 def test_the_manual_holds_the_same_tables():

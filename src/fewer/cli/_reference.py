@@ -5,16 +5,15 @@ import shutil
 import click
 
 from fewer.cli._options import jobs_option, scheduler_option
+from fewer.search._registry import CATALOGUE
 
 
 @click.command()
 @click.option("--markdown", is_flag=True, help="Print Markdown tables.")
 def methods(markdown: bool) -> None:
     """List the methods, and when to choose each."""
-    from fewer.report._catalogue import CATALOGUE, as_markdown
-
     if markdown:
-        click.echo(as_markdown(), nl=False)
+        click.echo(_markdown_tables(), nl=False)
         return
     width = max(40, min(shutil.get_terminal_size().columns, 110))
     for family, members in CATALOGUE.items():
@@ -29,6 +28,19 @@ def methods(markdown: bool) -> None:
                 click.echo(click.wrap_text(text, width, " " * 4, " " * 6))
         click.echo()
     click.echo("Use a name as in: fewer select FILE --search ga")
+
+
+def _markdown_tables() -> str:
+    """The tables of the manual's page on methods."""
+    lines = []
+    for family, members in CATALOGUE.items():
+        lines += [f"### {family}", "", "| name | what it is | choose it when | reconstructed |"]
+        lines.append("| --- | --- | --- | --- |")
+        for name, what, when, reconstructed, *_ in members:
+            label = "[`auto`](auto.md)" if name == "auto" else f"`{name}`"
+            lines.append(f"| {label} | {what} | {when} | {reconstructed} |")
+        lines.append("")
+    return "\n".join(lines)
 
 
 @click.command()
