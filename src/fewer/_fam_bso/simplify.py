@@ -17,11 +17,12 @@ from fewer._compiled.jit import inline, kernel
 from fewer._fam_bso.training import OpenModel, Training
 from fewer._models.prototypes import Prototypes
 
-# Rows to learn from, over all passes, and jittered rows to validate on. These bound the cost.
+# Rows to learn from, over all passes.
 _MAX_ROWS = 20_000
+# Validation uses jittered copies of the rows: at most this many copies, and this many rows in all.
 _MAX_COPIES = 8
 _MAX_VALIDATION_ROWS = 32_000
-# How large each pass may grow its boxes, against what the vigilance allows. Skewed columns need small ones.
+# Each pass's largest box, as a share of what the vigilance allows. Skewed columns need small boxes.
 _BOX_SIZES = (1.0, 1.0, 0.5, 0.25)
 # A jittered row moves by this share of its offset from one of its nearest neighbours.
 _JITTER = 0.7

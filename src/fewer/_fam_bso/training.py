@@ -22,8 +22,10 @@ _MAX_ROWS, _MAX_COLUMNS = 1500, 200
 _VALIDATION_ROWS, _MAX_REPEATS = 2400, 3
 # The relative margin at which a row counts as about 85% right.
 _SOFTNESS = 0.07
-# A table with more columns than the first is screened, but not to fewer than the second.
-_SCREEN_ABOVE, _SCREEN_DOWN_TO = 60, 20
+# A table with more columns than this is screened.
+_SCREEN_ABOVE = 60
+# Screening keeps at least this many columns.
+_MIN_SCREENED = 20
 # Screening has seen the labels, which inflates the score of each narrower pool by about this much.
 _SCREENING_BIAS = 0.02
 
@@ -183,13 +185,13 @@ def _narrowing(training: Training, pool: np.ndarray, rng: np.random.Generator) -
     from sklearn.ensemble import ExtraTreesClassifier
 
     yield pool
-    while (count := pool.sum()) > _SCREEN_DOWN_TO:
+    while (count := pool.sum()) > _MIN_SCREENED:
         part = training.of_columns(pool)
         forest = ExtraTreesClassifier(
             60, max_features=min(count // 4, 100), min_samples_leaf=3, random_state=int(rng.integers(2**32))
         )
         importance = np.bincount(part.sources, forest.fit(part.rows, part.labels).feature_importances_)
-        n_kept = max(_SCREEN_DOWN_TO, count // (3 if count <= 3 * _MAX_COLUMNS else 6))
+        n_kept = max(_MIN_SCREENED, count // (3 if count <= 3 * _MAX_COLUMNS else 6))
         pool = pool.copy()
         pool[np.flatnonzero(pool)[np.argsort(-importance, kind="stable")[n_kept:]]] = False
         yield pool

@@ -13,7 +13,7 @@ from fewer._parallel.cluster import BroadcastHandle, Cluster, run_task
 from fewer._run import Masks
 from fewer._scoring.clone_backend import Outcome
 
-# A compiled batch that takes less than this is scored locally, sooner than a cluster could answer.
+# A compiled batch that takes less than this is scored locally, because a cluster would answer later.
 _MIN_REMOTE_SECONDS = 0.1
 _TASKS_PER_WORKER = 2
 

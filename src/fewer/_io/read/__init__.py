@@ -28,7 +28,7 @@ _BINARY_READERS = {
     b"MATLAB 5.0": read_matlab,
     b"MATLAB 7.3": read_matlab,
 }
-# Only common encodings are tried. A table of numbers has few letters, so a rare one could fit by chance.
+# Only common encodings are tried: a table of numbers has so few letters that a rare one could fit by chance.
 _ENCODINGS = [
     "ascii",
     "utf-8",

@@ -60,7 +60,7 @@ def _numeric_columns(rows: Sequence[Row]) -> list[int]:
 
 
 def _words_and_numbers(row: Row, numeric: Sequence[int]) -> tuple[set[str], int]:
-    """The different words, and the count of numbers, that a row has in the columns of numbers."""
+    """A row's distinct words and its count of numbers, within the numeric columns."""
     cells = [row[column] for column in numeric if column < len(row) and row[column] not in GAPS]
     words = [cell for cell in cells if not is_numeral(cell)]
     return set(words), len(cells) - len(words)

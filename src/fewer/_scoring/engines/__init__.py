@@ -10,13 +10,13 @@ from fewer._scoring.engines.base import Engine, EngineUnsupported
 def engine_for(model: Any) -> type[Engine]:
     """The engine that serves this type of model."""
     name = type(model).__name__
-    if name != "Pipeline" and (path := traits_of(model).engine):
+    if name == "Pipeline":
+        raise EngineUnsupported(f"{type(model[0]).__name__} is not a column-wise step that gives an array")
+    if path := traits_of(model).engine:
         module, _, attribute = path.partition(".")
         engine: type[Engine] = getattr(import_module(f"{__name__}.{module}"), attribute)
         if type(model) in engine.models:
             return engine
-    if name == "Pipeline":
-        raise EngineUnsupported(f"{type(model[0]).__name__} is not a column-wise step that gives an array")
     raise EngineUnsupported(f"there is none for {name}")
 
 

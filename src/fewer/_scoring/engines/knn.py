@@ -153,11 +153,11 @@ def _as_tiles(rows: np.ndarray, padding: np.ndarray | float) -> np.ndarray:
 def _predict(fold: _Loaded, masks: Masks, k: int, by_distance: bool, n_classes: int, out: np.ndarray) -> None:
     """Fill ``out``, of shape (n_masks, n_test, 1 or n_classes), for a fold that the engine has loaded."""
     n_train, k = len(fold.y), k + (len(fold.selves) > 0)
-    # Where distances only rank the rows, a family's sums are used as they are, except near a tie.
-    # Each near tie costs credit and each success earns some. With none left, all are summed again.
+    # Where distances only rank the rows, a family's sums are recomputed only near a tie. Each near tie
+    # lowers the credit and each tile without one raises it. Once it runs out, all sums are recomputed.
     credit = 8 if not by_distance and n_train <= _CHUNK else 0
     summed_again = 0.0 if credit else 24 * k / min(n_train, 2 * _CHUNK)
-    # Finding the families has to stay cheap beside the sums.
+    # Bound the search for families, so that it costs less than the sums that it saves.
     lookahead = min(_MAX_FAMILY, 1 + n_train * fold.n_test // (16 * masks.shape[1]))
     families = _find_families(masks, 2.0 if n_train <= _CHUNK // 2 else 3.0, summed_again, lookahead)
     lists = (_CHUNK + min(_MAX_FAMILY, len(masks)) * _TILES * (k + _SLOTS)) * WIDTH

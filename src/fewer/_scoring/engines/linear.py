@@ -40,9 +40,11 @@ from fewer._scoring.engines.base import (
     trial_fit,
 )
 
-# Shares of the diagonal entry. A pivot below the first has lost too many digits; below the second it is zero.
-_MIN_PIVOT, _ZERO_PIVOT = 1e-11, 1e-13
-# LDA drops directions in which the class means barely differ, but none with this share of their variance.
+# A pivot below this share of its diagonal entry has lost too many digits.
+_MIN_PIVOT = 1e-11
+# A pivot below this share counts as zero.
+_ZERO_PIVOT = 1e-13
+# LDA may drop a direction that holds less than this share of the variance between the class means.
 _MIN_BETWEEN_SHARE = 1e-6
 
 
@@ -190,7 +192,7 @@ class LDAEngine(_GramEngine):
             centre = priors @ means
             sides, offsets = means - centre, np.log(priors)
         layout = _lay_out(within, (fold.test - centre) / scale)
-        # No part of a matrix has an eigenvalue below the least of the whole.
+        # If the whole matrix's eigenvalues exceed the floor, so do every subset's, and none needs checking.
         floor = 0.0 if _eigenvalues_exceed(self._floor, layout[3], live) else self._floor
         return _System(*layout, sides / scale, offsets, present, live, floor=floor, priors=priors)
 

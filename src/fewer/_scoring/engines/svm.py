@@ -46,8 +46,10 @@ _TOLERANCE, _FINE_TOLERANCE = 0.01, 1e-5
 _PENALTY_SHARE, _MIN_PENALTY = 0.1, 4.0
 # Stepping past each coordinate's optimum speeds up correlated columns.
 _OVER_RELAXATION = 1.4
-# Steps for each row: after the first number, SVC is likely to be quicker; after the second, refining stops.
-_MAX_STEPS, _MAX_REFINING_STEPS = 3000, 150
+# After this many steps for each row, SVC is likely to be quicker.
+_MAX_STEPS = 3000
+# After this many steps for each row, the fine tolerance no longer applies.
+_MAX_REFINING_STEPS = 150
 
 #: The rows, their width, and each row's signed cost, coefficient and step size.
 _Problem = tuple[Pointer, int, Pointer, Pointer, Pointer]
@@ -193,13 +195,13 @@ def _descend(
     penalty += _MIN_PENALTY / all_costs
     for row in range(n_rows):
         coefficients[row], steps[row], active[row] = 0.0, 1 / (steps[row] / _OVER_RELAXATION + penalty), row
-    # A blank row fills the last four of a sweep.
+    # A sweep takes rows in fours, and this row of zeros pads the last group.
     costs[n_rows] = coefficients[n_rows] = steps[n_rows] = 0.0
     for at in range(0, width, WIDTH):
         store(rows, n_rows * width + at, spread(np.float32(0)))
     intercept = pull = 0.0  # the pull is the penalty times the sum of the coefficients
     n_active, slack, goal, draw = n_rows, 1.0, 0.1, 1
-    # Few rows are cheap to solve, and too few to show whether the boundary is crowded.
+    # A small problem gets a tighter tolerance: it is cheap, and has too few rows for a reliable n_near.
     tolerance = _TOLERANCE * min(1.0, n_rows / 150) ** 2 + _FINE_TOLERANCE
     budget = last_check = _MAX_STEPS * n_rows
     while budget > 0:

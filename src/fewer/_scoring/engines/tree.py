@@ -29,11 +29,12 @@ from fewer._scoring.engines.base import (
     row_weights,
 )
 
-# Masks grown together. More would share little more, and give each node many columns to pass over.
+# Masks grown together. A larger batch would share few more nodes, and give each more columns to skip.
 _MASKS_PER_CALL = 256
-# How a column is scanned: for two-class gini and squared error, without weights and with them; for
-# unweighted two-class entropy; for any classes, without weights and with them.
-_BY_MEAN, _BY_WEIGHTED_MEAN, _BY_TWO_COUNTS, _BY_COUNTS, _BY_WEIGHTS = range(5)
+# The ways to scan a column for its best split.
+_BY_MEAN, _BY_WEIGHTED_MEAN = 0, 1  # squared error, and gini for two classes
+_BY_TWO_COUNTS = 2  # entropy for two classes, without weights
+_BY_COUNTS, _BY_WEIGHTS = 3, 4  # any other classification, without weights and with them
 # As in scikit-learn, closer values are not split, and a node with less impurity is a leaf.
 _MIN_GAP, _EPSILON = np.float32(1e-7), np.finfo(np.float64).eps
 
@@ -75,7 +76,7 @@ class TreeEngine(Engine):
 
     name = "tree"
     models = (DecisionTreeClassifier, DecisionTreeRegressor)
-    # Nearly every full-grown tree meets such a choice, so its score differs as another seed's would.
+    # Nearly every full-grown tree has such a tie, so scores differ as they would with another random_state.
     exact = False
     whole_batches = True
 
@@ -149,7 +150,8 @@ def _grow(fold: _Loaded, masks: Masks, shares: bool, out: np.ndarray) -> None:
     """Fill ``out``, of shape (n_masks, n_test, 1 or n_classes), with what each mask's tree answers."""
     block, chosen, starts = _root_block(fold, masks)
     n_columns, n_rows = fold.values.shape
-    # Only a node's heaviest child overwrites it. Any other has at most half its masks times rows.
+    # A node's load is its masks times its rows. The heaviest child reuses its block, and any other child
+    # has at most half its load, which bounds the depth of the stack.
     n_levels = (len(masks) * n_rows).bit_length()
     tasks = np.zeros(2 * (len(masks) + n_levels), _TASK)
     tasks[0] = (0, len(block), len(fold.labels), out.shape[1], 0, 0, 1, 0, len(masks), 0, -np.inf)
