@@ -62,6 +62,7 @@ def test_a_ranker_scores_every_head_of_one_ranking():
     assert all(head < heads[size + 1] for size, head in enumerate(heads[:-1]))
 
 
+@pytest.mark.checked
 def test_greedy_ants_take_the_steps_of_the_formula(rng):
     similarity, appeal = similarities(rng.random((8, 30)), ""), rng.random(30) + 0.1
     colony = Colony(similarity, np.arange(30) == 29, appeal, beta=2, greed=1, softening=0.01)
@@ -76,6 +77,7 @@ def test_greedy_ants_take_the_steps_of_the_formula(rng):
         assert set(np.flatnonzero(tour)) == set(path[1:])
 
 
+@pytest.mark.checked
 def test_other_ants_draw_by_weight(rng):
     colony = Colony(
         np.zeros((3, 3)), np.zeros(3, dtype=bool), np.array([9, 1, 3]), beta=1, greed=0, softening=1

@@ -6,6 +6,9 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fewer import SubsetScorer
 from fewer._scoring import prepared
+from fewer._scoring.engines.base import FoldData, Job
+from fewer._scoring.engines.sparse_knn import SparseNeighboursEngine
+from tests.scoring.responses import RAGGED_SHAPES, ragged_fold
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +39,20 @@ def test_scores_equal_scikit_learns(density, weights, kind, k, scoring):
     assert scorer.engine == "knn"
     expected = [cross_val_score(model, X[:, mask], y, cv=3, scoring=scoring).mean() for mask in masks]
     np.testing.assert_allclose(scorer.score(masks), expected)
+
+
+@pytest.mark.checked
+@pytest.mark.parametrize("shape", [(1, 1, 1), *RAGGED_SHAPES])
+@pytest.mark.parametrize("all_rows", [False, True])
+def test_ragged_shapes_equal_scikit_learns(shape, all_rows):
+    fold, masks = ragged_fold(*shape, 0)
+    fold.train[:, :-1] *= fold.train[:, :-1] > 0.5
+    fold.test[::2] = 0
+    model = KNeighborsRegressor(len(fold.y) if all_rows else 1)
+    engine = SparseNeighboursEngine(Job(model, "predict", None, True))
+    loaded = engine.load(FoldData(sparse.csr_array(fold.train), sparse.csr_array(fold.test), fold.y, None))
+    expected = [model.fit(fold.train[:, mask], fold.y).predict(fold.test[:, mask]) for mask in masks]
+    np.testing.assert_allclose(engine.respond(loaded, masks), expected)
 
 
 @pytest.mark.checked

@@ -56,6 +56,7 @@ def test_a_step_is_a_fresh_uniform_times_a_fresh_normal():
     assert np.abs(np.corrcoef([noise[0, 1:], noise[0, :-1], noise[1, 1:]]) - np.eye(3)).max() < 0.01
 
 
+@pytest.mark.checked
 def test_a_step_blends_and_clips():
     rng, positions = np.random.default_rng(0), np.repeat(np.float32([[0], [1]]), 99, axis=1)
     parents, out = Parents(np.array([0]), np.array([1]), np.array([0.25])), np.empty_like(positions[:1])

@@ -40,6 +40,7 @@ def test_weighted_picks_follow_their_weights(rng):
     np.testing.assert_allclose(np.bincount(picks.ravel()) / 5000, [0.1, 0.3, 0.6], atol=0.02)
 
 
+@pytest.mark.checked
 def test_breeding_mixes_fairly_and_flips_at_the_rate(rng):
     parents = np.array([[False], [True]]).repeat(2000, axis=1)
     zeros, ones = np.zeros(100, dtype=int), np.ones(100, dtype=int)
@@ -67,6 +68,7 @@ def test_the_roulette_weighs_the_lead_over_the_least_fit(rng):
     )
 
 
+@pytest.mark.checked
 def test_a_particle_moves_by_the_textbook_formula(rng):
     def step(own_best, swarm_best, top_speed=9):
         positions, velocities = np.full((2, 50, 1000), 0.2, dtype=np.float32)
