@@ -152,7 +152,7 @@ def test_rescore_asks_the_real_estimator(monkeypatch):
 def test_a_score_is_the_same_in_any_batch_and_on_any_threads(scoring, cv, monkeypatch):
     if scoring == "roc_auc" and isinstance(cv, LeaveOneOut):
         cv = 2
-    monkeypatch.setattr(fast_path, "_WORTH_A_THREAD", 1e-9)
+    monkeypatch.setattr(fast_path, "_MIN_SECONDS_PER_THREAD", 1e-9)
     monkeypatch.setattr(fast_path, "MAX_RESPONSES", 1000)
     masks = np.arange(1, 41)[:, None] >> np.arange(6) & 1
     settings = {"cv": cv, "scoring": scoring, "sample_weight": np.linspace(0.1, 3, 80)}

@@ -13,7 +13,7 @@ from tests.scoring.responses import RAGGED_SHAPES, ragged_fold
 
 @pytest.fixture(autouse=True)
 def _stay_sparse(monkeypatch):
-    monkeypatch.setattr(prepared, "_LARGEST_DENSE_COPY", 0)
+    monkeypatch.setattr(prepared, "_MAX_DENSE_COPY", 0)
 
 
 def table(density, n_columns=300):

@@ -20,7 +20,7 @@ def label_index(labels: Iterable[Any]) -> pd.Index:
 
 
 def labels_of(X: Table) -> np.ndarray:
-    return np.fromiter(X.columns if isinstance(X, pd.DataFrame) else range(X.shape[1]), dtype=object)
+    return np.fromiter(X.columns.tolist() if isinstance(X, pd.DataFrame) else range(X.shape[1]), dtype=object)
 
 
 def column_positions(X: Table, columns: Any, parameter: str) -> np.ndarray:

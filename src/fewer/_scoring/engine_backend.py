@@ -21,7 +21,7 @@ from fewer._scoring.prepared import PreparedFold, PreparedTable
 
 # Responses held at once by one thread.
 MAX_RESPONSES = 2**20
-_WORTH_A_THREAD = 3e-4  # seconds
+_MIN_SECONDS_PER_THREAD = 3e-4  # seconds
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,14 @@ class EngineBackend:
         self._fit_weights = target.weights if weighted else None
         self._actual = target.of_folds([test for _, test in table.folds])
         self._width = (target.n_classes,) if formula.response == "predict_proba" else ()
-        self._seconds_per_mask = _WORTH_A_THREAD
+        self._seconds_per_mask = _MIN_SECONDS_PER_THREAD
         self._whole, self._separate = self._load_whole()
         kept = self._separate[: table.n_kept]
         self._kept = dict(zip(kept, in_threads(self._load, kept, n_threads), strict=True))
 
     def fold_scores(self, masks: Masks) -> Scores:
         # The clock decides only how the work is dealt out, which changes no score.
-        shares = int(self._seconds_per_mask * len(masks) / _WORTH_A_THREAD)
+        shares = int(self._seconds_per_mask * len(masks) / _MIN_SECONDS_PER_THREAD)
         n_threads = self._n_threads if shares > 1 else 1
         size = max(1, MAX_RESPONSES // (len(self._actual.y) * max(self._width, default=1)))
         n_parts, started = -(-len(masks) // size), perf_counter()

@@ -24,7 +24,7 @@ _COLUMN_WISE = (*_BY_RANGE, RobustScaler, SimpleImputer, StandardScaler)
 
 # Folds beyond the first ten are kept only while they fit in this many cells.
 _SPARE_CELLS = 2**22
-_LARGEST_DENSE_COPY = 2**21
+_MAX_DENSE_COPY = 2**21
 
 
 class EngineUnsupported(Exception):
@@ -62,7 +62,7 @@ class PreparedTable:
         self.steps, self.model = _cut(estimator)
         self.folds = folds
         self.is_sparse = sparse.issparse(X)
-        self.fits_dense = not self.is_sparse or X.shape[0] * X.shape[1] <= _LARGEST_DENSE_COPY
+        self.fits_dense = not self.is_sparse or X.shape[0] * X.shape[1] <= _MAX_DENSE_COPY
         if not self.fits_dense and any(getattr(step, "dense", False) for step in self.steps):
             raise EngineUnsupported("the sparse table is too large to be made dense")
         numbers = X.tocsr() if sparse.issparse(X) else _as_numbers(X)

@@ -20,7 +20,7 @@ from fewer.report._findings import choices, n_candidates, search_metric
 from fewer.report._page import new_figure
 from fewer.report._terminal import ENDINGS, reliability
 from fewer.report._text import printable
-from fewer.report.resemblance import LEAST, closest_dropped
+from fewer.report.resemblance import MIN_STRENGTH, closest_dropped
 
 Section = dict[str, Any]
 
@@ -122,7 +122,7 @@ def stand_ins(X: Table, selector: FeatureSelector, order: np.ndarray, names: Seq
         for _, own in pairs.groupby("kept", sort=False)
     ]
     alone = [names[at] for at in asked if at not in pairs["kept"].to_numpy()]
-    return {"rows": rows, "alone": alone, "n_asked": len(asked), "least": LEAST}
+    return {"rows": rows, "alone": alone, "n_asked": len(asked), "least": MIN_STRENGTH}
 
 
 def mistakes(assessment: Assessment) -> Section | None:

@@ -19,14 +19,16 @@ from fewer.search._correlation import Standardised
 __all__ = ["stand_ins"]
 
 #: From this strength, a column explains about half of another's variance.
-LEAST = 0.7
+MIN_STRENGTH = 0.7
 # Enough rows to give a strength of 0.7 to about 0.01.
 MAX_ROWS = 10_000
 _CELLS_A_BLOCK = 2**21
 _FALSE_ALARMS = 0.01
 
 
-def stand_ins(selector: FeatureSelector, X: Any, *, least: float = LEAST, most: int = 3) -> pd.DataFrame:
+def stand_ins(
+    selector: FeatureSelector, X: Any, *, least: float = MIN_STRENGTH, most: int = 3
+) -> pd.DataFrame:
     """Find, for each kept column, the dropped ones that follow it most closely.
 
     Parameters
@@ -61,7 +63,7 @@ def closest_dropped(
     support: np.ndarray,
     schema: Schema,
     *,
-    least: float = LEAST,
+    least: float = MIN_STRENGTH,
     most: int = 3,
     asked: np.ndarray | None = None,
 ) -> pd.DataFrame:
