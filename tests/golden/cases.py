@@ -57,7 +57,7 @@ def outcome(table, name):
     X, y, settings = TABLES[table]()
     search = SEARCHES[name]()
     search.set_params(**{key: value for key, value in SHORT_RUN.items() if key in search.get_params()})
-    selector = FeatureSelector(search=search, random_state=0, **settings).fit(X, y)
+    selector = FeatureSelector(search=search, random_state=0, **{"estimator": "knn"} | settings).fit(X, y)
     return {
         "columns": selector.get_support(indices=True).tolist(),
         "n_evals": selector.n_evals_,

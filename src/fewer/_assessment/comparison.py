@@ -105,7 +105,7 @@ class Comparison:
         Returns
         -------
         dict
-            A sentence on each of verdict, budget and method. They hold the methods' names.
+            A sentence on each of verdict, budget, model and method. They hold the methods' names.
         """
         methods = self.table.loc[[name for name in self.assessments if name != RANDOM_SEARCH]]
         if (holm(np.array([each.chance_p_value for each in self.assessments.values()])) > TAIL).all():
@@ -119,7 +119,14 @@ class Comparison:
         if len(cut := methods.index[methods["cut_short"] > 0]):
             budget += f" Cut short, and perhaps better with more: {', '.join(cut)}."
         method = self.assessments[RANDOM_SEARCH].method()
-        return {"verdict": " ".join(filter(None, verdicts)), "budget": budget, "method": method}
+        models = pd.concat([each.folds["model"] for each in self.assessments.values()]).value_counts().index
+        model = f"The model: {' or '.join(models)}."
+        return {
+            "verdict": " ".join(filter(None, verdicts)),
+            "budget": budget,
+            "model": model,
+            "method": method,
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures as strict JSON data.

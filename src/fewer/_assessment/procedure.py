@@ -139,6 +139,11 @@ def _labels_after(step: Any, labels: list[Any], count: int) -> list[Any]:
     return labels if count == len(labels) else list(range(count))
 
 
+def model_name(fitted: Any) -> str:
+    last = steps_of(fitted)[-1][1]
+    return last.estimator_name_ if isinstance(last, FeatureSelector) else type(last).__name__
+
+
 def _model_of(step: Any) -> Any:
     return without_selection(step) if isinstance(step, FeatureSelector) else step
 
@@ -152,7 +157,8 @@ def runs_compiled(procedure: Any) -> bool:
 
     def has_engine(selector: FeatureSelector) -> bool:
         named_metric = selector.scoring is None or as_metric(selector.scoring).custom is None
-        return selector.engine == "auto" and named_metric and bool(traits_of(_model_of(selector)).engine)
+        model = selector._current_model()
+        return selector.engine != "sklearn" and named_metric and bool(model.traits.engine or model.stand_in)
 
     searchers = searchers_of(procedure)
     return bool(searchers) and all(

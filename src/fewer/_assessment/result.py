@@ -11,6 +11,7 @@ import pandas as pd
 from fewer._assessment.inference import TAIL
 from fewer._core.fold_plan import FoldPlan
 from fewer._core.metrics import Metric, metric_named
+from fewer._core.names import counted
 from fewer._core.splits import Fold
 
 # The customary reading of a stability index, from the top.
@@ -50,8 +51,8 @@ class Assessment:
         Of two classes, the one that sensitivity and F-measure refer to. Otherwise None, and the
         F-measure is the mean over the classes.
     folds : DataFrame
-        Each fold's ``score``, ``baseline``, ``n_features``, ``features`` and ``n_evals``, and whether
-        a budget ``cut_short`` its search.
+        Each fold's ``score``, ``baseline``, ``n_features``, ``features``, ``n_evals`` and ``model``, and
+        whether a budget ``cut_short`` its search.
     predictions : DataFrame
         ``row``, ``fold``, ``actual``, ``predicted`` and ``baseline`` for each held-out row, and any
         ``weight``.
@@ -176,7 +177,7 @@ class Assessment:
         Returns
         -------
         dict
-            A sentence for each topic that applies: verdict, score, baseline, stability and method.
+            A sentence for each topic that applies: verdict, score, baseline, stability, model and method.
             None holds a column's name.
         """
         parts = {
@@ -184,6 +185,7 @@ class Assessment:
             "score": self._score(),
             "baseline": self._baseline(),
             "stability": self._stability(),
+            "model": self._model(),
             "method": self.method(),
         }
         return {topic: sentence for topic, sentence in parts.items() if sentence}
@@ -237,6 +239,13 @@ class Assessment:
         least, most = self.sizes.min(), self.sizes.max()
         sizes = f"{least:,} each" if least == most else f"between {least:,} and {most:,}"
         return f"{agreement} (stability {self.stability:z.2f}). They kept {sizes}."
+
+    def _model(self) -> str:
+        counts = self.folds["model"].value_counts()
+        if len(counts) == 1:
+            return f"The model: {counts.index[0]}."
+        parts = [f"{name} in {counted(count, 'fold')}" for name, count in counts.items()]
+        return f"Each fold chose its model: {', '.join(parts)}."
 
     def method(self) -> str:
         """Describe the folds.

@@ -82,6 +82,7 @@ def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Asse
                 "n_features": chosen.sum(axis=1),
                 "features": [tuple(trial.chosen) for trial in trials],
                 "n_evals": [trial.n_evals for trial in trials],
+                "model": [trial.model for trial in trials],
                 "cut_short": [trial.cut_short for trial in trials],
             }
         ).rename_axis("fold"),

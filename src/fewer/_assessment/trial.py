@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fewer._assessment.procedure import (
     columns_chosen,
+    model_name,
     reads_cells,
     searchers_of,
     selects,
@@ -17,12 +20,13 @@ from fewer._assessment.procedure import (
     without_selection,
 )
 from fewer._assessment.study import Study, Subject
-from fewer._core.fold_plan import inner_cv, inner_groups
+from fewer._core.fold_plan import Rows, inner_cv, inner_groups
 from fewer._core.labels import labels_of
-from fewer._core.models import TUNERS, fit_clone, takes_weights
+from fewer._core.models import TUNERS, takes_weights
 from fewer._core.seeds import seeded_clone
 from fewer._core.splits import list_folds
-from fewer._core.table import Table, take_columns, take_rows
+from fewer._core.table import Table, as_table, take_columns, take_rows
+from fewer._scoring.tuning import fit_model
 from fewer._selector import FeatureSelector, Status
 from fewer._selector.searcher import Searcher, Settled
 
@@ -48,6 +52,8 @@ class Trial:
     chosen: list[Any]
     n_evals: float
     cut_short: bool
+    #: The model that predicted.
+    model: str
 
 
 @dataclass
@@ -91,18 +97,28 @@ def run_trial(subject: Subject, study: Study, index: int, n_jobs: int | None, ha
             *columns_chosen(fitted, list(labels_of(table))),
             sum(step.n_evals_ for step in searchers) if searchers else np.nan,
             any(step.stop_reason_ in ("max_evals", "max_time") for step in searchers),
+            model_name(fitted),
         )
 
 
 def _baseline(fitted: Any, table: Table, study: Study, index: int, seed: int) -> Answers:
     """The answers of the same model without the selection."""
     train, test = study.plan.folds[index]
-    X, y, plain = take_rows(table, train), study.target.y[train], without_selection(fitted)
-    if isinstance(steps_of(fitted)[-1][1], FeatureSelector):
-        plain = fit_clone(
-            plain, X, y, take_rows(study.target.weights, train)
-        )  # as the selector fits its own model
+    X, y = take_rows(table, train), study.target.y[train]
+    if isinstance(last := steps_of(fitted)[-1][1], FeatureSelector):
+        # As the selector fits its own model, which may be tuned first.
+        earlier = [clone(step) for _, step in steps_of(fitted)[:-1] if not selects(step)]
+        cells = make_pipeline(*earlier).fit_transform(X, y) if earlier else X
+        rows = Rows(
+            as_table(cells),
+            y,
+            last._training.rows.groups if last._training else None,
+            take_rows(study.target.weights, train),
+        )
+        plain = fit_model(last._model, last._model.estimator, rows)
+        plain = make_pipeline(*earlier, plain) if earlier else plain
     else:
+        plain = without_selection(fitted)
         plain.fit(X, y, **_prepare_steps(plain, study, train, X, seed))
     return answer(plain, table, study, test)
 

@@ -6,8 +6,8 @@ the same groups and order.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,9 +15,10 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from fewer._core.metrics import Metric
-from fewer._core.splits import CompactFolds, Fold, list_folds, sample_rows
+from fewer._core.outliers import clip_outliers
+from fewer._core.splits import Fold, list_folds, sample_rows
 from fewer._core.table import Table, take_rows
-from fewer._core.target import Task
+from fewer._core.target import Task, class_codes
 
 # From this many rows, five folds learn from nearly as much as ten.
 _MANY_ROWS = 2_000
@@ -29,6 +30,7 @@ _HELD_OUT, _HELD_OUT_GROUPS = 10_000, 40
 _HELD_OUT_FROM_NEIGHBOURS = 2_000
 # A search that samples rows scores its subsets on this many.
 MAX_SCORED_ROWS = 10_000
+_MAX_CROSS_FIT_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,28 +47,107 @@ class Rows:
             return self
         return type(self)(**{name: take_rows(part, rows) for name, part in vars(self).items()})
 
+    def without_outliers(self, task: Task) -> Self:
+        """With each measurement that is far from all others moved to the nearest of those."""
+        return replace(self, y=clip_outliers(self.y)) if task == "regression" else self
+
+
+@dataclass(frozen=True, eq=False)
+class RowSample:
+    """Some of a table's rows, and folds that count from the first of those."""
+
+    rows: np.ndarray
+    folds: Sequence[Fold]
+    #: Restores the classes' shares, where rare ones were favoured.
+    factors: np.ndarray | None = None
+
+    def of(self, whole: Rows) -> Rows:
+        part = whole.take(self.rows)
+        if self.factors is None:
+            return part
+        return replace(
+            part, sample_weight=self.factors * (1 if part.sample_weight is None else part.sample_weight)
+        )
+
 
 def plan_search_folds(
-    rows: Rows, task: Task, metric: Metric, rng: np.random.Generator, *, seed: int, n_folds: int, sample: bool
-) -> tuple[Rows, CompactFolds]:
-    """The rows and folds of a search that was given no ``cv``.
+    cv: Any,
+    rows: Rows,
+    task: Task,
+    metric: Metric,
+    rng: np.random.Generator,
+    *,
+    seed: int,
+    n_folds: int,
+    sample: bool,
+) -> RowSample:
+    """The rows and folds that score a search's subsets. The caller's ``cv`` is of all rows.
 
-    There are fewer than ``n_folds`` where one would have no score: R² needs two rows, and AUC each class.
+    Otherwise there are fewer than ``n_folds`` where one would have no score: R² needs two rows, and AUC
+    each class.
     """
+    taken = np.arange(len(rows.y))
+    if cv is not None:
+        return RowSample(taken, list_folds(cv, rows.X, rows.y, rows.groups, task, seed=seed))
     if sample:
         # Nearly in proportion, since a score depends on the classes' shares.
-        rows = rows.take(sample_rows(rows.y, task, MAX_SCORED_ROWS, rng, evenly=0.005))
+        taken = sample_rows(rows.y, task, MAX_SCORED_ROWS, rng, evenly=0.005)
+    y, groups = rows.y[taken], take_rows(rows.groups, taken)
 
     def has_score(test: np.ndarray) -> bool:
-        if metric.needs_every_class and rows.y.ndim == 1:
-            return len(np.unique(rows.y[test])) == len(np.unique(rows.y))
+        if metric.needs_every_class and y.ndim == 1:
+            return len(np.unique(y[test])) == len(np.unique(y))
         return task == "classification" or metric.is_loss or len(test) > 1
 
     for count in range(n_folds, 1, -1):
-        folds = list_folds(None, rows.X, rows.y, rows.groups, task, seed=seed, default=count)
+        folds = list_folds(None, y, y, groups, task, seed=seed, default=count)
         if all(has_score(test) for _, test in folds):
             break
-    return rows, folds
+    return RowSample(taken, folds)
+
+
+def plan_cross_fit(rows: Rows, task: Task, folds: Sequence[Fold], own_folds: bool, seed: int) -> RowSample:
+    """The few folds in each of which ``auto`` ranks anew: the search's ``folds``, unless those are too many.
+
+    A tall table is sampled so that rare classes keep their rows, which then weigh less.
+    """
+    taken = sample_rows(rows.y, task, MAX_SCORED_ROWS, np.random.default_rng(seed), evenly=0.2)
+    if len(folds) > _MAX_CROSS_FIT_FOLDS:
+        folds = _merged(folds)
+    if len(taken) == len(rows.y):
+        return RowSample(taken, folds)
+    factors = None
+    if (codes := class_codes(rows.y, task)) is not None:
+        factors = (np.bincount(codes) / len(codes))[codes[taken]] / (np.bincount(codes[taken]) / len(taken))[
+            codes[taken]
+        ]
+    inside = _within(folds, taken) if own_folds else []
+    y, groups = rows.y[taken], take_rows(rows.groups, taken)
+    return RowSample(taken, inside or list_folds(None, y, y, groups, task, seed=seed), factors)
+
+
+def _merged(folds: Sequence[Fold]) -> list[Fold]:
+    """Five folds. Each tests the rows of several, and learns from the rows that all of those learn from."""
+    tests = [test for _, test in folds]
+    if len(np.unique(rows := np.concatenate(tests))) < len(rows):  # repeated or shuffled splits
+        return [folds[at] for at in range(5)]
+    indices = np.arange(len(folds))
+    in_time = _gap_between(folds) is not None
+    return [
+        (
+            reduce(np.intersect1d, (folds[at][0] for at in part)),
+            np.sort(np.concatenate([tests[at] for at in part])),
+        )
+        for part in (np.array_split(indices, 5) if in_time else [indices[start::5] for start in range(5)])
+    ]
+
+
+def _within(folds: Iterable[Fold], rows: np.ndarray) -> list[Fold]:
+    """Folds cut down to some rows, and counted among those. One that loses a whole side is left out."""
+    cut = [
+        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test))) for train, test in folds
+    ]
+    return [fold for fold in cut if all(map(len, fold))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +183,12 @@ class FoldPlan:
 
     @property
     def overlap(self) -> float:
-        """Nadeau and Bengio's (2003) factor on the variance of a mean over folds that share rows."""
-        return 1 + sum(len(test) / len(train) for train, test in self.folds) * (len(self.folds) > 1)
+        return overlap_of(self.folds)
+
+
+def overlap_of(folds: Sequence[Fold]) -> float:
+    """Nadeau and Bengio's (2003) factor on the variance of a mean over folds that share rows."""
+    return 1 + sum(len(test) / len(train) for train, test in folds) * (len(folds) > 1)
 
 
 def plan_outer_folds(
@@ -153,8 +238,7 @@ def _one_part(y: np.ndarray, groups: np.ndarray | None, share: float, seed: int)
 def inner_cv(cv: Any, plan: FoldPlan, train: np.ndarray) -> Any:
     """What a step's ``cv`` setting becomes when it sees only the rows in ``train``."""
     if (pairs := _listed(cv)) is not None:
-        inside = [tuple(np.flatnonzero(np.isin(train, rows)) for rows in pair) for pair in pairs]
-        return [pair for pair in inside if all(map(len, pair))]
+        return _within(pairs, train)
     if not plan.time_ordered or isinstance(cv, TimeSeriesSplit):
         return cv
     if cv is None or isinstance(cv, Integral):

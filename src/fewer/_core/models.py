@@ -10,18 +10,23 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema
 from fewer._core.seeds import seeded_clone, tie_order
-from fewer._core.table import Table, take_rows
+from fewer._core.table import Table, as_array, take_rows
 from fewer._core.target import Task, holds_measurements
 
 Family = Literal["linear", "trees", "neighbours", "other"]
+StandInName = Literal["booster", "linear"]
+AUTO, BOOSTED_TREES, LINEAR_MODEL = "auto", "boosted trees", "linear model"
 TUNERS = (GridSearchCV, RandomizedSearchCV)
+_FOR_EACH_OUTPUT = (MultiOutputClassifier, MultiOutputRegressor)
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,38 @@ class Recipe:
     saved_as: str
     settings: dict[str, Any] = field(default_factory=dict)
     takes_sparse: bool = True
+    #: Settings of its ``TablePreprocessor``.
+    preparation: dict[str, Any] = field(default_factory=lambda: {"clip": True})
+    #: The light model that imitates it in a search, and tunes it afterwards.
+    stand_in: StandInName | None = None
 
 
 RECIPES = {
+    BOOSTED_TREES: Recipe(
+        "sklearn.ensemble",
+        "HistGradientBoostingClassifier",
+        "HistGradientBoostingRegressor",
+        "boosting",
+        {
+            "max_leaf_nodes": 10,
+            "min_samples_leaf": 10,
+            "l2_regularization": 3.0,
+            "max_features": 0.5,
+            "early_stopping": False,
+        },
+        takes_sparse=False,
+        preparation={"max_levels": 8, "fill": False},
+        stand_in="booster",
+    ),
+    LINEAR_MODEL: Recipe(
+        "sklearn.linear_model",
+        "LogisticRegression",
+        "Ridge",
+        "linear softmax",
+        {"max_iter": 1000},
+        preparation={"clip": True, "standardise": True},
+        stand_in="linear",
+    ),
     "knn": Recipe("sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", "neighbours"),
     "svm": Recipe("sklearn.svm", "SVC", "SVR", "linear pairs", {"kernel": "linear"}),
     "tree": Recipe("sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor", "forest"),
@@ -77,6 +111,8 @@ class Traits:
         Whether a search can afford to fit it hundreds of times.
     is_quadratic : bool
         Whether its cost grows with the square of the rows.
+    is_ensemble : bool
+        Whether it is a sum of many trees, for which the light booster can stand in.
     votes : bool
         Whether it predicts by a vote of the k nearest training rows.
     engine : str or None
@@ -88,6 +124,7 @@ class Traits:
     family: Family = "other"
     is_quick: bool = False
     is_quadratic: bool = False
+    is_ensemble: bool = False
     votes: bool = False
     engine: str | None = None
     own_scoring: str | Callable[..., float] | None = None
@@ -99,7 +136,7 @@ _BY_PACKAGE = {
     "sklearn.discriminant_analysis": Traits("linear", is_quick=True),
     "sklearn.neighbors": Traits("neighbours", is_quick=True),
     "sklearn.tree": Traits("trees", is_quick=True),
-    **dict.fromkeys(("sklearn.ensemble", "xgboost", "lightgbm", "catboost"), Traits("trees")),
+    **dict.fromkeys(("xgboost", "lightgbm", "catboost"), Traits("trees", is_ensemble=True)),
     **dict.fromkeys(("sklearn.naive_bayes", "sklearn.svm", "fewer._models"), Traits(is_quick=True)),
 }
 # By the name of the class or of a base class. An engine serves only the class itself.
@@ -111,6 +148,11 @@ _BY_CLASS: dict[str, dict[str, Any]] = {
     **{name: {"engine": "tree.TreeEngine"} for name in ("DecisionTreeClassifier", "DecisionTreeRegressor")},
     **{name: {"engine": "linear.RidgeEngine"} for name in ("Ridge", "RidgeClassifier")},
     **{name: {"is_quadratic": True} for name in ("NuSVC", "NuSVR", "SVR")},
+    **{
+        f"{kind}{role}": {"family": "trees", "is_ensemble": True}
+        for kind in ("RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+        for role in ("Classifier", "Regressor")
+    },
     "SVC": {"engine": "svm.SVMEngine", "is_quadratic": True},
     "LinearDiscriminantAnalysis": {"engine": "linear.LDAEngine"},
     "FuzzyARTMAP": {"engine": "fam.FuzzyARTMAPEngine", "is_quadratic": True},
@@ -140,7 +182,20 @@ class Model:
 
     @property
     def traits(self) -> Traits:
-        return traits_of(self.estimator)
+        estimator = final_step(self.estimator)[1]
+        return traits_of(
+            estimator.estimator if self.stand_in and isinstance(estimator, _FOR_EACH_OUTPUT) else estimator
+        )
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether this is "auto". Until one of its two models is chosen, the record describes the trees."""
+        return self.is_named and self.name == AUTO
+
+    @property
+    def stand_in(self) -> StandInName | None:
+        """That of one of the two models of "auto"."""
+        return RECIPES[BOOSTED_TREES if self.is_undecided else self.name].stand_in if self.is_named else None
 
     def reading(self, schema: Schema) -> Any:
         """The estimator, set to read later cells as ``schema`` says."""
@@ -154,9 +209,16 @@ def resolve_model(estimator: Any, task: str | None, seed: int = 0, y: Any = None
         return Model(
             seeded_clone(estimator, seed), resolved, type(final_step(estimator)[1]).__name__, is_named=False
         )
-    if task is None and estimator in RECIPES and RECIPES[estimator].regressor and holds_measurements(y):
+    if (recipe := RECIPES.get(BOOSTED_TREES if estimator == AUTO else estimator)) is None:
+        raise ValueError(
+            f"There is no estimator named {estimator!r}. Choose from {', '.join([AUTO, *RECIPES])}."
+        )
+    if task is None and recipe.regressor and holds_measurements(y):
         resolved = "regression"
-    return Model(seeded_clone(_build(estimator, resolved), seed), resolved, estimator, is_named=True)
+    several = len(shape := as_array(y).shape) == 2 and shape[1] > 1
+    return Model(
+        seeded_clone(_build(estimator, recipe, resolved, several), seed), resolved, estimator, is_named=True
+    )
 
 
 def own_task(estimator: Any) -> Task | None:
@@ -177,16 +239,16 @@ def _resolve_task(estimator: Any, task: str | None) -> Task:
     return "regression" if task == "regression" else "classification"
 
 
-def _build(name: str, task: Task) -> Pipeline:
-    if name not in RECIPES:
-        raise ValueError(f"There is no estimator named {name!r}. Choose from {', '.join(RECIPES)}.")
-    recipe = RECIPES[name]
+def _build(name: str, recipe: Recipe, task: Task, several_outputs: bool) -> Pipeline:
     kind = recipe.classifier if task == "classification" else recipe.regressor
     if kind is None:
         able = ", ".join(other for other in RECIPES if RECIPES[other].regressor)
         raise ValueError(f"The estimator {name!r} only classifies. For regression choose from {able}.")
     model = getattr(import_module(recipe.module), kind)(**recipe.settings)
-    return Pipeline([("prepare", TablePreprocessor(dense=not recipe.takes_sparse)), ("model", model)])
+    if several_outputs and recipe.stand_in and not get_tags(model).target_tags.multi_output:
+        model = MultiOutputClassifier(model) if task == "classification" else MultiOutputRegressor(model)
+    preprocessor = TablePreprocessor(dense=not recipe.takes_sparse, task=task, **recipe.preparation)
+    return Pipeline([("prepare", preprocessor), ("model", model)])
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

@@ -14,7 +14,7 @@ Table = Dense | Sparse
 #: A table after preprocessing.
 Numbers = np.ndarray | Sparse
 _AnyTable = TypeVar("_AnyTable", bound=Table)
-_ByRow = TypeVar("_ByRow", bound=Table | pd.Series | None)
+_ByRow = TypeVar("_ByRow")
 
 
 def as_table(X: Any) -> Table:

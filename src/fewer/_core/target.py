@@ -258,3 +258,9 @@ def as_columns(y: np.ndarray, task: Task) -> np.ndarray:
         _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         blocks.append(codes[:, None] == np.argsort(-sizes, kind="stable")[:MAX_INDICATORS])
     return np.hstack(blocks).astype(np.float64)
+
+
+def as_outputs(y: np.ndarray, task: Task) -> np.ndarray:
+    """:func:`as_columns` without the second of two classes, which repeats the first."""
+    columns = as_columns(y, task)
+    return columns[:, :1] if task == "classification" and y.ndim == 1 and columns.shape[1] == 2 else columns

@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fewer._core.names import warn_caller
 from fewer._core.seeds import as_seed
 from fewer._core.table import Sparse, as_levels, plain_numbers
 from fewer._run.limits import Masks, Scores
@@ -32,6 +33,8 @@ _SECONDS_BETWEEN_SYNCS = 5.0
 
 # These change no score, so the fingerprint leaves them out.
 _IGNORED_PARAMETERS = {"n_jobs", "nthread", "thread_count", "verbose", "verbosity", "memory", "cache_size"}
+# Which set of default settings a header was written under. Those of 0.1.0 have no such field.
+_DEFAULTS = 2
 _BLOCK_CELLS = 2**20
 
 
@@ -146,12 +149,13 @@ def _without_creating(path: str, flags: int) -> int:
 
 
 def open_checkpoint(
-    path: Any, parts: dict[str, Any], seed: int | None, *, inherited: bool
+    path: Any, parts: dict[str, Any], seed: int | None, *, inherited: bool, former_defaults: dict[str, Any]
 ) -> tuple[ScoreLog, int]:
     """The log of the search that ``parts`` describe, and its seed. Without ``seed``, the logged one is used.
 
     A path that was ``inherited`` by cloning is shared with fits on other rows or settings. Each of
-    those has a file of its own, in a folder beside it.
+    those has a file of its own, in a folder beside it. A file from 0.1.0 may have ``former_defaults`` in
+    place of some ``parts``.
     """
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise ValueError(f"checkpoint must be the path of a file, not {path!r}.")
@@ -160,9 +164,15 @@ def open_checkpoint(
     if inherited and (log.header is None or _mismatch(log.header, fingerprint, seed)):
         log = ScoreLog(Path(f"{log.path}.clones", digest([fingerprint, seed])))
     if log.header is None:
-        log.begin({"seed": as_seed(seed), "fingerprint": fingerprint})
+        log.begin({"defaults": _DEFAULTS, "seed": as_seed(seed), "fingerprint": fingerprint})
     assert log.header is not None
-    if mismatch := _mismatch(log.header, fingerprint, seed):
+    former = fingerprint | {name: digest(part) for name, part in former_defaults.items()}
+    if former_defaults and "defaults" not in log.header and not _mismatch(log.header, former, seed):
+        settings = ", ".join(f"{name}={part!r}" for name, part in former_defaults.items())
+        warn_caller(
+            f"The scores in {log.path} are for {settings}, which was the default. Give that to use them."
+        )
+    elif mismatch := _mismatch(log.header, fingerprint, seed):
         raise ValueError(
             f"The checkpoint {log.path} is from a search with {mismatch}. "
             "Repeat that search to resume it, or else delete the file or name another."

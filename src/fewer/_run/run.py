@@ -108,7 +108,7 @@ class Run:
         self._objective = objective
         self._log = log
         self._watch = watch
-        self._smallest_slice = smallest_slice
+        self.smallest_slice = smallest_slice
         self._seconds_per_mask = math.inf
         self._fittest: Candidate | None = None
         self._nominee: Candidate | None = None
@@ -187,7 +187,7 @@ class Run:
                 if reserve and self.budget.evals_left:
                     self._score_repaired(masks[done])
                 raise Stop(reason)
-            size = max(self._smallest_slice, self.budget.slice_size(self._seconds_per_mask))
+            size = max(self.smallest_slice, self.budget.slice_size(self._seconds_per_mask))
             if self._log is not None:
                 size = max(size, self._log.count_known(masks[done:]))
             size = min(size, self.budget.evals_left - reserve)

@@ -49,7 +49,10 @@ class EngineBackend:
         kept = self._separate[: table.n_kept]
         self._kept = dict(zip(kept, in_threads(self._load, kept, n_threads), strict=True))
 
-    def fold_scores(self, masks: Masks) -> Scores:
+    def fold_scores(self, masks: Masks, wanted: np.ndarray) -> Scores:
+        """Scores of the wanted (mask, fold) cells, and maybe of others."""
+        if not wanted.all() and self._whole is None:
+            return self._score_some(masks, wanted)
         # The clock decides only how the work is dealt out, which changes no score.
         shares = int(self._seconds_per_mask * len(masks) / _MIN_SECONDS_PER_THREAD)
         n_threads = self._n_threads if shares > 1 else 1
@@ -63,6 +66,21 @@ class EngineBackend:
             parts = in_threads(self._score, np.array_split(masks, n_parts), n_threads)
         self._seconds_per_mask = (perf_counter() - started) * n_threads / len(masks)
         return np.concatenate(parts)
+
+    def _score_some(self, masks: Masks, wanted: np.ndarray) -> Scores:
+        scores = np.full(wanted.shape, np.nan)
+
+        def fill(index: int) -> None:
+            fold, rows = self._kept.get(index) or self._reload(index), np.flatnonzero(wanted[:, index])
+            actual = self._target.of_folds([self._table.folds[index][1]])
+            n_parts = -(-len(rows) * len(actual.y) * max(self._width, default=1) // MAX_RESPONSES)
+            for part in np.array_split(rows, min(n_parts, len(rows))) if fold else ():
+                scores[part, index] = self._formula(actual, np.asarray(self._respond(fold, masks[part])))[
+                    :, 0
+                ]
+
+        in_threads(fill, np.flatnonzero(wanted.any(axis=0)).tolist(), self._n_threads)
+        return scores
 
     def _score(self, masks: Masks, n_threads: int = 1) -> Scores:
         responses = np.empty((len(masks), len(self._actual.y), *self._width))

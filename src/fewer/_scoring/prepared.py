@@ -14,8 +14,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
+from fewer._core.coded import CodedTable
 from fewer._core.memory import check_memory
+from fewer._core.outliers import MIN_GAP, inlier_range
 from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.schema import infer_types
 from fewer._core.splits import Fold
 from fewer._core.table import Dense, Table, plain_numbers, take_rows
 
@@ -58,9 +61,9 @@ class PreparedTable:
         How many folds a user of this table may hold at once, so that memory stays rows x columns.
     """
 
-    def __init__(self, estimator: Any, X: Table, folds: Sequence[Fold]) -> None:
+    def __init__(self, estimator: Any, X: Table, y: np.ndarray, folds: Sequence[Fold]) -> None:
         self.steps, self.model = _cut(estimator)
-        self.folds = folds
+        self.folds, self._y = folds, y
         self.is_sparse = sparse.issparse(X)
         self.fits_dense = not self.is_sparse or X.shape[0] * X.shape[1] <= _MAX_DENSE_COPY
         if not self.fits_dense and any(getattr(step, "dense", False) for step in self.steps):
@@ -69,7 +72,10 @@ class PreparedTable:
         # Other steps treat a number beside text differently from one among numbers.
         if numbers is None and not (self.steps and type(self.steps[0]) is TablePreprocessor):
             raise EngineUnsupported("the table has columns that are not numbers")
-        self.X: Table = X if numbers is None else numbers
+        self.X: Table | CodedTable = X if numbers is None else numbers
+        if numbers is None and self.steps[0].schema is None:
+            schema, typed = infer_types(X)
+            self.X = CodedTable.of(typed, schema)
         self.n_kept = max(10, _SPARE_CELLS // (X.shape[0] * X.shape[1]))
         self._fitted: dict[int, list[Any]] = {}
 
@@ -97,22 +103,33 @@ class PreparedTable:
 
         Steps that learn only a range are the same without any row that is not a column's lone extreme.
         """
-        X, by_range = self.X, all(type(step) in _BY_RANGE for step in self.steps)
+        X, by_range = (
+            self.X,
+            all(type(step) in _BY_RANGE and not getattr(step, "standardise", False) for step in self.steps),
+        )
         if not self.steps:
             return np.zeros(X.shape[0], dtype=bool)
         if not (by_range and isinstance(X, np.ndarray) and X.dtype != object) or np.isnan(X).any():
+            return np.ones(X.shape[0], dtype=bool)
+        # Without one row a gap can widen, and make outliers of others.
+        if (
+            any(getattr(step, "clip", False) for step in self.steps)
+            and np.isfinite(inlier_range(X, MIN_GAP / 3)).any()
+        ):
             return np.ones(X.shape[0], dtype=bool)
         extremes = np.hstack([X.min(axis=0) == X, X.max(axis=0) == X])
         return extremes[:, extremes.sum(axis=0) == 1].sum(axis=1) > 0
 
     def _prepare(self, index: int, train_rows: np.ndarray, test_rows: np.ndarray) -> PreparedFold:
+        train: Any
+        test: Any
         train, test = take_rows(self.X, train_rows), take_rows(self.X, test_rows)
         sources = np.arange(self.X.shape[1])
         known = self._fitted.get(index)
         steps = known or [clone(step) for step in self.steps]
         for step in steps:
             try:
-                train = step.transform(train) if known else step.fit_transform(train)
+                train = step.transform(train) if known else step.fit_transform(train, self._y[train_rows])
                 test = step.transform(test)
             except (TypeError, ValueError) as error:  # subsets without the column at fault may still work
                 raise EngineUnsupported(

@@ -7,8 +7,10 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from fewer._core.coded import CodedTable
+from fewer._core.formulas import Formula
 from fewer._core.labels import labels_of
-from fewer._core.metrics import resolve_metric
+from fewer._core.metrics import Metric, resolve_metric
 from fewer._core.models import is_plain, resolve_model
 from fewer._core.schema import infer_types
 from fewer._core.seeds import RandomState, as_seed
@@ -22,6 +24,12 @@ from fewer._scoring.clone_backend import CloneBackend, FoldScorer, Outcome
 from fewer._scoring.cluster_backend import ClusterBackend
 from fewer._scoring.engine_backend import EngineBackend
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
+from fewer._scoring.stand_in_backend import StandInBackend
+from fewer._scoring.stand_ins import make_stand_in
+from fewer._scoring.stand_ins.base import has_thin_classes
+from fewer._scoring.tuning import choose_model
+
+ENGINES = ("auto", "approximate", "sklearn")
 
 
 class SubsetScorer:
@@ -48,8 +56,9 @@ class SubsetScorer:
         Reaches the metric, and the model's ``fit`` where that takes any.
     task : {"classification", "regression"}, default=None
         By default an object's own kind. For a name it is read off the target.
-    engine : {"auto", "sklearn"}, default="auto"
-        With "sklearn", clones of the estimator are always fitted.
+    engine : {"auto", "approximate", "sklearn"}, default="auto"
+        With "approximate", a light booster also stands in for any boosted trees or forest. With
+        "sklearn", clones of the estimator are always fitted.
     n_jobs : int, default=None
         Threads for a compiled engine, joblib workers otherwise. Under joblib's Dask back end, any
         value but 1 uses the whole cluster.
@@ -59,7 +68,7 @@ class SubsetScorer:
     Attributes
     ----------
     engine : str
-        What scores the subsets: a compiled engine's name, or "sklearn".
+        What scores the subsets: a compiled engine's or a stand-in's name, or "sklearn".
     engine_note : str
         One line on which engine runs, or why none could.
     exact : bool
@@ -92,42 +101,55 @@ class SubsetScorer:
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
-        if engine not in ("auto", "sklearn"):
-            raise ValueError(f'engine must be "auto" or "sklearn", not {engine!r}.')
+        if engine not in ENGINES:
+            raise ValueError(f'engine must be "auto", "approximate" or "sklearn", not {engine!r}.')
         seed, n_threads = as_seed(random_state), thread_count(n_jobs)
-        model = resolve_model(estimator, task, seed, y)
-        self.task, self.estimator, self._X = model.task, model.estimator, as_table(X)
+        model, self._X = resolve_model(estimator, task, seed, y), as_table(X)
         if model.is_named:
             schema, self._X = infer_types(self._X)
             schema.announce(labels_of(self._X))
-        n_rows = self._X.shape[0]
+        n_rows, self.task = self._X.shape[0], model.task
         y = as_target(y, n_rows, self.task, task_stated=task is not None)
         target = Target(y, as_weights(sample_weight, n_rows), self.task)
-        self._metric = metric = resolve_metric(scoring, self.estimator, target)
-        groups = as_groups(groups, n_rows)
-        self.folds = list_folds(cv, self._X, y, groups, self.task, seed=seed)
+        self._metric = metric = resolve_metric(scoring, model.estimator, target)
+        self.folds = list_folds(cv, self._X, y, as_groups(groups, n_rows), self.task, seed=seed)
+        if model.is_undecided:
+            model = resolve_model(choose_model(self._coded, target, self.folds), self.task, seed, y)
+        self._model, self.estimator = model, model.estimator
         self.first_error: Exception | None = None
+
         formula = metric.formula(target, self.estimator)
         self._fold_scorer = FoldScorer(target, metric.scorer, formula)
-
-        self._compiled: EngineBackend | None = None
+        self._compiled: EngineBackend | StandInBackend | None = None
+        stand_in = model.stand_in or (
+            "booster" if engine == "approximate" and model.traits.is_ensemble else None
+        )
         table = None
+        self.engine: str
         try:
             if metric.custom and scoring is not None:
                 raise EngineUnsupported("a custom scorer needs the fitted estimator")
-            table = PreparedTable(self.estimator, self._X, self.folds)
-            if engine == "sklearn":
-                raise EngineUnsupported('engine="sklearn" was asked for')
-            if formula is None:
-                reason = f"scoring={metric.name!r} is left to scikit-learn for this estimator and target"
-                raise EngineUnsupported(reason if y.ndim == 1 else "y has several outputs")
-            self._compiled = EngineBackend(table, target, formula, n_threads)
+            if (
+                stand_in
+                and formula
+                and engine != "sklearn"
+                and (stand_in == "linear" or not has_thin_classes(target))
+            ):
+                self._compiled = StandInBackend(
+                    make_stand_in(stand_in, self._coded, target), self.folds, formula, n_threads
+                )
+                self.engine, self.exact = stand_in, False
+                self.engine_note = (
+                    f"The light {stand_in} stand-in scores the subsets in place of the estimator."
+                )
+            else:
+                table = PreparedTable(self.estimator, self._X, y, self.folds)
+                self._compiled = _engine_backend(table, target, metric, formula, engine, n_threads)
+                self.engine, self.exact = self._compiled.engine.name, self._compiled.engine.exact
+                self.engine_note = f"The compiled {self.engine} engine scores the subsets."
         except EngineUnsupported as reason:
             self.engine, self.exact = "sklearn", True
             self.engine_note = f"No compiled engine runs: {reason}. Fitting clones of the estimator."
-        else:
-            self.engine, self.exact = self._compiled.engine.name, self._compiled.engine.exact
-            self.engine_note = f"The compiled {self.engine} engine scores the subsets."
         if table is not None and not table.steps and not is_plain(table.model):
             table = None  # it might tell a frame from an array, so it gets the table as it came
         if table is not None and self._compiled is None:
@@ -138,9 +160,32 @@ class SubsetScorer:
             self.estimator, self._X, self.folds, self._fold_scorer, table, n_jobs, prefer
         )
         self._n_jobs = n_jobs
-        settings = {"cv": self.folds, "scoring": scoring, "task": self.task, "engine": engine}
-        twin = partial(SubsetScorer, self.estimator, self._X, y, sample_weight=target.weights, **settings)
+        settings = {
+            "cv": self.folds,
+            "scoring": scoring,
+            "task": self.task,
+            "engine": engine,
+            "random_state": seed,
+        }
+        remote = model.name if model.stand_in else self.estimator
+        twin = partial(SubsetScorer, remote, self._X, y, sample_weight=target.weights, **settings)
         self._remote = ClusterBackend(twin, compiled=self._compiled is not None)
+
+    @property
+    def _coded(self) -> CodedTable:
+        schema, typed = infer_types(self._X)
+        return CodedTable.of(typed, schema)
+
+    @property
+    def _by_stand_in(self) -> bool:
+        return isinstance(self._compiled, StandInBackend)
+
+    def _own_fold_scores(self, masks: Masks) -> Scores:
+        """Masks of shape (m, n_folds, n_features), each scored on its own fold alone, and by no stand-in."""
+        n_folds = len(self.folds)
+        flat, own = masks.reshape(-1, masks.shape[-1]), np.tile(np.eye(n_folds, dtype=bool), (len(masks), 1))
+        outcome = self._score_here(flat, own & self._cells(flat), by_engine=not self._by_stand_in)
+        return self._noted(outcome)[own].reshape(-1, n_folds)
 
     @property
     def n_workers(self) -> int:
@@ -237,7 +282,8 @@ class SubsetScorer:
     def _score_here(self, masks: Masks, wanted: np.ndarray, *, by_engine: bool = True) -> Outcome:
         scores, error = np.full(wanted.shape, np.nan), None
         if by_engine and self._compiled is not None and (filled := wanted.any(axis=1)).any():
-            scores[filled] = self._compiled.fold_scores(masks[filled])
+            scores[filled] = self._compiled.fold_scores(masks[filled], wanted[filled])
+            scores[~wanted] = np.nan
         if (left := np.isnan(scores) & wanted).any():
             with local_backend():
                 fitted, error = self._clones.fold_scores(masks, left)
@@ -258,3 +304,14 @@ class SubsetScorer:
         if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
             raise ValueError("masks must hold True or False for each column, not positions or names.")
         return np.ascontiguousarray(masks, dtype=bool)
+
+
+def _engine_backend(
+    table: PreparedTable, target: Target, metric: Metric, formula: Formula | None, engine: str, n_threads: int
+) -> EngineBackend:
+    if engine == "sklearn":
+        raise EngineUnsupported('engine="sklearn" was asked for')
+    if formula is None:
+        reason = f"scoring={metric.name!r} is left to scikit-learn for this estimator and target"
+        raise EngineUnsupported(reason if target.y.ndim == 1 else "y has several outputs")
+    return EngineBackend(table, target, formula, n_threads)

@@ -16,9 +16,10 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_scalar, get
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from fewer._core.fold_plan import Rows
 from fewer._core.labels import fitted_labels, match_columns, record_columns
 from fewer._core.metrics import Metric
-from fewer._core.models import Model, fit_clone, resolve_model
+from fewer._core.models import Model, resolve_model
 from fewer._core.names import warn_caller
 from fewer._core.schema import Schema, infer_schema
 from fewer._core.seeds import as_seed
@@ -27,8 +28,9 @@ from fewer._core.target import as_target, as_weights
 from fewer._parallel.cluster import local_backend
 from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
+from fewer._scoring.tuning import fit_model
 from fewer._selector.final_model import TrainingColumns
-from fewer._selector.problem import build_problem, checked_rows
+from fewer._selector.problem import announce_outliers, build_problem, checked_rows, held_together
 from fewer._selector.searcher import Searcher
 from fewer._selector.settings import Settings
 from fewer._selector.trace import Trace, remark_on, share_done
@@ -55,8 +57,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : str or estimator, default="knn"
-        A short name, which reads, fills, encodes and scales the cells itself. Or any scikit-learn
+    estimator : str or estimator, default="auto"
+        With "auto", cross-validation chooses between boosted trees and a linear model. That or another
+        short name reads, fills, encodes and scales the cells itself. Or any scikit-learn
         classifier, regressor or pipeline, which gets the cells untouched.
     search : str or Method, default="auto"
         A short name, or a settings object from ``fewer.search``.
@@ -72,6 +75,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         The fewest columns to return.
     max_features : int, default=None
         The most columns to return.
+    max_loss : float, default=None
+        Return the smallest subset that scores within this much of the best size, in the metric's
+        units. ``search="auto"`` reads that off ``curve_``, and other searches off ``front_``.
     keep : list, default=None
         Columns that every subset holds, by label or position. They are never set aside.
     use : list or True, default=None
@@ -87,8 +93,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
     checkpoint : str or path, default=None
         A file that records each score. Fitting again after any kind of stop resumes from it, to the
         result of an unbroken search. Clones keep files of their own in ``<checkpoint>.clones``.
-    engine : {"auto", "sklearn"}, default="auto"
-        With "sklearn", clones are fitted also where a compiled engine would match.
+    engine : {"auto", "approximate", "sklearn"}, default="auto"
+        With "approximate", a light booster stands in for boosted trees and forests in any search.
+        With "sklearn", subsets are scored by clones also where an engine or a stand-in would do.
     n_jobs : int, default=None
         Cores to use, which never changes the result. Under joblib's Dask back end, any value but 1
         uses the cluster.
@@ -106,7 +113,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
     estimator_ : estimator
         Refitted on the selected columns.
     estimator_name_ : str
-        The model's short name, or the name of its class.
+        The model's short name, or the name of its class. For "auto": "boosted trees" or "linear model".
     task_ : {"classification", "regression"}
         What the target was taken to be.
     scoring_ : str or callable
@@ -125,6 +132,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         Whether ``fit`` was given groups, and whether ``resized`` changed the selection since.
     stop_reason_ : str
         "finished", "max_evals", "max_time", "callback", "stalled" or "interrupted".
+    curve_ : DataFrame or None
+        ``n_features``, ``score``, and its 95% interval from ``low`` to ``high``. Each fold ranked the
+        columns without the rows that it is scored on. Only ``search="auto"`` gives one.
     history_, front_ : DataFrame
         ``n_features``, ``score`` and ``features`` of each scored subset, and of the best of each size.
 
@@ -166,21 +176,33 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         table = record_columns(self, X)
         if y is None and isinstance(search, UnsupervisedMethod):
             return self._fit_unlabelled(search, table)
-        task = resolve_model(self.estimator, self.task, y=y).task
-        rows = checked_rows(self, task, table, y, groups, sample_weight)
+        model = resolve_model(self.estimator, self.task, y=y)
+        rows = checked_rows(self, model, table, y, groups, sample_weight)
         self._schema, typed = self._read(table)
+        if self._settled is None and (model.is_named or search.uses_stand_ins):
+            announce_outliers(rows, model.task)
         metric = self._settled.metric if self._settled else None
-        problem = build_problem(self, search, X, rows, task, self._schema, typed, metric)
+        problem = build_problem(self, search, X, rows, model.task, self._schema, typed, metric)
         run = problem.run
-        if self.verbose:
-            print(problem.scorer.engine_note, file=sys.stderr)
+        # A method that chooses the model leaves the scorer for later.
+        if not (chooses := model.is_undecided and search.uses_stand_ins and run.n_bits > 1):
+            self._introduce(problem)
         with progress_bar("Searching", lambda: (share_done(run), remark_on(run)), shown=bool(self.verbose)):
             if run.n_bits > 1:
                 self.stop_reason_ = run.execute(lambda: search.select(problem))
             else:
                 self.stop_reason_ = run.execute(lambda: _score_every_mask(run))
-        self._adopt(problem, typed if problem.model.is_named else table)
+        if chooses:
+            self._introduce(problem)
+        self._adopt(
+            problem, replace(rows, X=typed if model.is_named else table, groups=held_together(problem))
+        )
         return self
+
+    def _introduce(self, problem: Problem) -> None:
+        note = problem.settle().engine_note
+        if self.verbose:
+            print(f"The model: {problem.model.name}. {note}", file=sys.stderr)
 
     def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
         reads_cells = resolve_model(self.estimator, self.task).is_named
@@ -198,6 +220,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         self.stop_reason_ = budget.exhausted() or "finished"
         self.search_score_, self.n_evals_, self.effort_ = np.nan, 0, {"scored_rows": 0}
         self.grouped_ = False
+        self.curve_: pd.DataFrame | None = None
         self._training: TrainingColumns | None = None
         self.estimator_: Any = None
         self.support_ = space.columns(mask)
@@ -208,14 +231,16 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         self.scoring_ = metric and metric.scoring
         self.seed_, self.resized_ = seed, False
 
-    def _estimator_for(self, support: np.ndarray) -> Any:
-        return self._model.reading(self._schema.of_columns(support))
+    def _fit_model(self, rows: Rows | None, support: np.ndarray) -> Any:
+        """The model, fitted on ``rows``, which hold the columns ``support``; None without rows."""
+        estimator = self._model.reading(self._schema.of_columns(support))
+        return rows and fit_model(self._model, estimator, rows)
 
     def _current_model(self) -> Model:
         """That of the last fit. Before any, a name with no ``task`` counts as a classifier."""
         return getattr(self, "_model", None) or resolve_model(self.estimator, self.task)
 
-    def _adopt(self, problem: Problem, cells: Table) -> None:
+    def _adopt(self, problem: Problem, rows: Rows) -> None:
         run, scorer = problem.run, problem.scorer
         if run.winner is None or run.archive is None:
             raise scorer.first_error or ValueError(
@@ -227,16 +252,22 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             cause = f" The first error was {scorer.first_error!r}" if scorer.first_error else ""
             message = f"{n_failed} of {len(trace.scores)} subsets had no score and ranked last.{cause}"
             warn_caller(message, FitFailedWarning)
-        support = problem.space.columns(run.winner.mask)
-        self.search_score_ = run.winner.score if scorer.exact else scorer.rescore(support)
+        support, self.search_score_ = problem.space.columns(run.winner.mask), run.winner.score
+        if self.max_loss is not None and problem.curve is None:
+            row = trace.smallest_row_within(self.max_loss)
+            support, self.search_score_ = trace.support(row), float(trace.scores[row])
+        # The models of "auto" are tuned only later, and an untuned fit is no truer than their stand-in.
+        if not scorer.exact and not problem.model.stand_in:
+            self.search_score_ = scorer.rescore(support)
+        self.curve_ = problem.curve
         self._record(problem.model, problem.metric, problem.seed)
         self.effort_, self.grouped_ = problem.effort, problem.groups is not None
         self.n_evals_ = run.budget.n_evals
         largest = max(run.winner.size, trace.sizes[trace.smallest_row_within(0)])
         smaller = [row for size, row in trace.best_rows.items() if size <= largest]
         held = trace.support(smaller).any(axis=0) | support
-        self._training = TrainingColumns.copy_from(cells, held, problem.y, problem.sample_weight)
-        self.estimator_ = self._training.fit(self._estimator_for(support), support)
+        self._training = TrainingColumns.copy_from(rows, held)
+        self.estimator_ = self._fit_model(self._training.of(support), support)
         self.support_ = support
 
     @property
@@ -279,9 +310,8 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         other.search_score_ = float(self._trace.scores[row])
         if not np.array_equal(other.support_, self.support_):
             other.resized_ = True
-            other.estimator_ = self._training and self._training.fit(
-                self._estimator_for(other.support_), other.support_
-            )
+            rows = self._training.of(other.support_) if self._training else None
+            other.estimator_ = self._fit_model(rows, other.support_)
         return other
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -304,8 +334,8 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         selected = self._selected(X)
         n_rows = selected.shape[0]
         y = as_target(y, n_rows, self.task_, task_stated=True)
-        self.estimator_ = fit_clone(
-            self._estimator_for(self.support_), selected, y, as_weights(sample_weight, n_rows)
+        self.estimator_ = self._fit_model(
+            Rows(selected, y, None, as_weights(sample_weight, n_rows)), self.support_
         )
         return self
 

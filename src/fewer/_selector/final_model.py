@@ -1,12 +1,13 @@
-"""Fitting the model on the selected columns, now or after ``resized``."""
+"""The training cells that a selector keeps, so that ``resized`` can fit a smaller subset."""
 
-from dataclasses import dataclass
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from fewer._core.models import fit_clone
-from fewer._core.table import Table, take_columns
+from fewer._core.fold_plan import Rows
+from fewer._core.table import take_columns
 from fewer._run import Masks
 
 
@@ -15,26 +16,17 @@ class TrainingColumns:
     """A private copy of some columns. It lives in memory only: a pickle of it is None."""
 
     held: Masks
-    cells: Table
-    y: np.ndarray
-    sample_weight: np.ndarray | None
+    rows: Rows
 
     @classmethod
-    def copy_from(
-        cls, X: Table, held: Masks, y: np.ndarray, sample_weight: np.ndarray | None
-    ) -> "TrainingColumns":
-        return cls(
-            held,
-            take_columns(X, held).copy(),
-            y.copy(),
-            None if sample_weight is None else sample_weight.copy(),
-        )
+    def copy_from(cls, rows: Rows, held: Masks) -> Self:
+        return cls(held, deepcopy(replace(rows, X=take_columns(rows.X, held))))
 
-    def fit(self, estimator: Any, support: Masks) -> Any:
-        """Fit a clone on ``support``; None if some of its columns are not held."""
-        if (support & ~self.held).any():
+    def of(self, support: Masks) -> Rows | None:
+        """None if some of these columns are not held."""
+        if np.any(support & ~self.held):
             return None
-        return fit_clone(estimator, take_columns(self.cells, support[self.held]), self.y, self.sample_weight)
+        return replace(self.rows, X=take_columns(self.rows.X, support[self.held]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _nothing, ()

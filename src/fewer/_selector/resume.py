@@ -3,15 +3,19 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from fewer._core.cells import MAX_LEVELS
 from fewer._core.fold_plan import Rows
 from fewer._core.metrics import Metric, resolve_metric
-from fewer._core.models import Model
+from fewer._core.models import AUTO
+from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema
 from fewer._core.splits import list_folds
-from fewer._core.table import Table, as_frame, is_foreign_frame
+from fewer._core.table import as_frame, is_foreign_frame
 from fewer._core.target import Target, Task
 from fewer._run.checkpoint import ScoreLog, digest, open_checkpoint
+from fewer._scoring import SubsetScorer
 from fewer._selector.settings import Settings
 from fewer.search._base import Method
 
@@ -38,19 +42,47 @@ def resume(
     }
     inherited = settings.checkpoint == getattr(settings, "_inherited_checkpoint", None)
     wanted = None if settings.random_state is None else seed
-    return cv, *open_checkpoint(settings.checkpoint, parts, wanted, inherited=inherited)
+    former = (
+        {"estimator": "knn"} if isinstance(settings.estimator, str) and settings.estimator == AUTO else {}
+    )
+    return cv, *open_checkpoint(
+        settings.checkpoint, parts, wanted, inherited=inherited, former_defaults=former
+    )
 
 
 def salt_for(
-    settings: Settings, X: Table, typed: Table, schema: Schema, model: Model, metric: Metric, target: Target
+    settings: Settings, given: Rows, seen: Rows, schema: Schema, metric: Metric, scorer: SubsetScorer
 ) -> bytes:
-    """A digest of where the fit departs from the table and settings as given; empty if nowhere."""
-    decided: dict[str, Any] = {"set aside": sorted(schema.set_aside)}
+    """A digest of where the scores depart from the table and settings as given; empty if nowhere."""
+    model, target = scorer._model, Target(given.y, given.sample_weight, scorer.task)
+    decided: dict[str, Any] = {
+        "set aside": sorted(schema.set_aside),
+        "stand-in": scorer._by_stand_in and scorer.engine,
+        "model": model.stand_in and model.name,
+        "clipped target": not np.array_equal(given.y, seen.y),
+    }
     if model.is_named:
         read = {
-            at: digest(as_frame(typed).iloc[:, at]) for at, kind in schema.types.items() if kind.from_text
+            at: digest(as_frame(seen.X).iloc[:, at]) for at, kind in schema.types.items() if kind.from_text
         }
-        decided["read"] = {at: new for at, new in read.items() if new != digest(as_frame(X).iloc[:, at])}
+        decided["read"] = {
+            at: new for at, new in read.items() if new != digest(as_frame(given.X).iloc[:, at])
+        }
+        decided["robust"] = not model.stand_in and _robustness_matters(scorer)
     if metric.scoring != (settings.scoring or resolve_metric(None, model.estimator, target).scoring):
         decided["metric"] = metric.name
     return bytes.fromhex(digest(decided)) if any(decided.values()) else b""
+
+
+def _robustness_matters(scorer: SubsetScorer) -> bool:
+    """Whether any fold has a cell that is clipped, or labels that become target statistics."""
+    table = scorer._coded
+    if sparse.issparse(table.values):
+        return False
+    if any(len(np.unique(table.codes(at))) > MAX_LEVELS for at in table.levels):
+        return True
+
+    def prepared(train: np.ndarray, clip: bool) -> np.ndarray:
+        return np.asarray(TablePreprocessor(clip=clip).fit(table[train]).transform(table))
+
+    return any(not np.array_equal(prepared(train, False), prepared(train, True)) for train, _ in scorer.folds)

@@ -14,7 +14,7 @@ from fewer.search._space import Space
 
 @dataclass(eq=False, repr=False)
 class Settings:
-    estimator: Any = "knn"
+    estimator: Any = "auto"
     _: KW_ONLY
     search: str | Method = "auto"
     task: str | None = None
@@ -22,6 +22,7 @@ class Settings:
     cv: Any = None
     min_features: int = 1
     max_features: int | None = None
+    max_loss: float | None = None
     keep: Any = None
     use: Any = None
     feature_groups: Any = None

@@ -55,6 +55,7 @@ def select(
     **settings: Any,
 ) -> None:
     """Find the columns of FILE that predict its target, and test them on held-out rows."""
+    from fewer._assessment.result import as_data
     from fewer._selector import FeatureSelector
     from fewer.report._terminal import show_assessment, show_selection
 
@@ -69,15 +70,17 @@ def select(
     if as_json:
         answer = {
             "selected": names,
+            "model": selector.estimator_name_,
             "search_metric": selector.scoring_,
             "optimistic_search_score": selector.search_score_,
+            "curve": None if selector.curve_ is None else as_data(selector.curve_.to_dict("records")),
             "n_evals": selector.n_evals_,
             "stop_reason": selector.stop_reason_,
             "held_out": held_out and held_out.to_dict(),
         }
         print_json(dataset, answer)
     elif held_out:
-        show_assessment(held_out, names)
+        show_assessment(held_out, names, selector.estimator_name_)
     if report is not None:
         write_report(dataset, selector, held_out, report)
     if interrupted:

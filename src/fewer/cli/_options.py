@@ -133,8 +133,9 @@ selector_options = stack(
         "--model",
         "estimator",
         metavar="NAME",
-        default="knn",
-        help="knn (default), svm, tree, lda, ridge, logistic, forest, boosting, fam or elm.",
+        default="auto",
+        help="auto (default: boosted trees or a linear model, whichever predicts better), "
+        "knn, svm, tree, lda, ridge, logistic, forest, boosting, fam or elm.",
     ),
     click.option("--scoring", metavar="NAME", help="A scikit-learn metric, such as roc_auc or f1_macro."),
     click.option(
@@ -146,6 +147,12 @@ selector_options = stack(
     ),
     click.option("--min-features", metavar="K", type=COUNT, default=1, help="Keep at least K columns."),
     max_features_option,
+    click.option(
+        "--max-loss",
+        metavar="LOSS",
+        type=click.FloatRange(min=0),
+        help="Keep the fewest columns that score within this much of the best, such as 0.002.",
+    ),
     click.option("--keep", metavar="COL", multiple=True, help="Always keep this column. May be repeated."),
     max_evals_option,
     max_time_option,

@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold, train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale
 
+from fewer._core.preprocessing import TablePreprocessor
 from fewer._fam_bso import FAMBSOClassifier
 from fewer._models.elm import ELM
 from fewer._models.fuzzy_artmap import FuzzyARTMAP
@@ -276,7 +279,10 @@ def comparators(data: Rows, *, share: float, **identity: Any) -> list[Record]:
     train = split.learning.joined(split.validation)
     models: dict[str, BaseEstimator] = {}
     for method, name in COMPARATORS.items():
-        models[method] = FeatureSelector("knn", search=_shortened(SEARCHES[name](), share))
+        models[method] = FeatureSelector(
+            make_pipeline(TablePreprocessor(), KNeighborsClassifier()),
+            search=_shortened(SEARCHES[name](), share),
+        )
     models["GPmtfs"] = _shortened(GPmtfsClassifier(), share)
     return [
         _evaluate(split, method, partial(model.set_params(random_state=split.seed).fit, train.X, train.y))

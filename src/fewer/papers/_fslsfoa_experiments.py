@@ -16,8 +16,8 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fewer._core.fold_plan import RowSample
 from fewer._core.metrics import metric_named
-from fewer._core.models import resolve_model
 from fewer._fam_bso.training import stratified_order
 from fewer._run import Archive, Budget, Masks, Run, Scores
 from fewer._scoring import SubsetScorer
@@ -172,7 +172,6 @@ class SharedScorer:
     def __init__(self, rows: Rows, classifier: str, seed: int) -> None:
         self.rows = rows
         folds = rows.folds(FOLDS, seed)
-        self._model = resolve_model(make_model(classifier), None)
         self._scorer = SubsetScorer(make_model(classifier), rows.X, rows.y, cv=folds, scoring="accuracy")
         self._scores: dict[bytes, float] = {}
         self._accuracies: dict[bytes, float] = {}
@@ -187,8 +186,20 @@ class SharedScorer:
             np.random.default_rng(seed),
             budget=Budget(max_evals),
         )
+        scored, accuracy = RowSample(np.arange(len(y)), self._scorer.folds), metric_named("accuracy")
         problem = Problem(
-            X, y, None, None, self._model, metric_named("accuracy"), space, self._scorer, run, seed, True, {}
+            X,
+            y,
+            None,
+            None,
+            self._scorer._model,
+            accuracy,
+            space,
+            run,
+            scored,
+            lambda *_: self._scorer,
+            seed,
+            True,
         )
         if run.execute(lambda: search.select(problem)) == "interrupted":
             raise KeyboardInterrupt

@@ -73,6 +73,7 @@ def search(selector: FeatureSelector, names: Sequence[str]) -> Section:
     say, trace, size = search_metric(selector), selector._trace, int(selector.support_.sum())
     sizes = [each for each in trace.best_rows if each < size]
     spread = np.unique(np.linspace(0, len(sizes) - 1, min(len(sizes), MAX_SMALLER)).round().astype(int))
+    has_curve = selector.curve_ is not None and not selector.curve_.empty
     smaller: list[Section] = []
     for row in (trace.best_rows[sizes[at]] for at in spread):
         columns = [names[at] for at in np.flatnonzero(trace.support(row)).tolist()]
@@ -87,7 +88,8 @@ def search(selector: FeatureSelector, names: Sequence[str]) -> Section:
         "smaller": smaller,
         "smaller_fits": sum(len(name) for subset in smaller for name in subset["named"]) <= 400,
         "below_best": selector.search_score_ < np.nanmax(trace.scores) - 1e-9,
-        "sizes_picture": picture(plots.plot_sizes, selector),
+        "has_curve": has_curve,
+        "sizes_picture": picture(plots.plot_curve if has_curve else plots.plot_sizes, selector),
         "progress_picture": picture(plots.plot_progress, selector),
     }
 

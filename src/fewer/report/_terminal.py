@@ -31,6 +31,7 @@ def show_selection(selector: FeatureSelector, names: Sequence[str]) -> None:
     show_line(f"Keep {len(names):,} of {counted(selector.n_features_in_, 'column')}:", "bold")
     plain_console().print("  " + ", ".join(map(printable, names)), soft_wrap=True)
     show_line(
+        f"The model: {selector.estimator_name_}. "
         f"The search scored {counted(selector.n_evals_, 'subset')}{ENDINGS.get(selector.stop_reason_, '')}. "
         f"Its own {say.title}, {say.value(selector.search_score_)}, is optimistic: "
         "the columns were chosen by it.",
@@ -38,8 +39,8 @@ def show_selection(selector: FeatureSelector, names: Sequence[str]) -> None:
     )
 
 
-def show_assessment(result: Assessment, names: Sequence[str]) -> None:
-    """``names`` are the columns that were selected on all rows."""
+def show_assessment(result: Assessment, names: Sequence[str], model: str) -> None:
+    """``names`` are the columns that were selected on all rows, for that ``model``."""
     sentences = result.sentences()
     show_line()
     show_line(sentences["verdict"], "bold")
@@ -53,6 +54,8 @@ def show_assessment(result: Assessment, names: Sequence[str]) -> None:
         _show_reliability(result, names)
         if "stability" in sentences:
             show_line(sentences["stability"])
+    if result.folds["model"].nunique() > 1 or result.folds["model"].iloc[0] != model:
+        show_line(sentences["model"].replace("The model:", "The folds' model:"))
     show_line(sentences["method"], "dim")
 
 
@@ -84,7 +87,7 @@ def show_comparison(result: Comparison) -> None:
     _show_table(result.readable())
     show_line()
     show_line(sentences["verdict"], "bold")
-    show_line(sentences["budget"])
+    show_line(f"{sentences['model']} {sentences['budget']}")
     show_line(
         f"{sentences['method']} The p-values allow for overlapping folds and for testing several methods.",
         "dim",

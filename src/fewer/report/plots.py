@@ -11,18 +11,20 @@ from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from sklearn.utils.validation import check_is_fitted
 
 from fewer._assessment import Assessment
 from fewer._core.metrics import Metric
 from fewer._core.seeds import tie_order
 from fewer._selector import FeatureSelector
-from fewer.report._findings import choices, column_name, search_metric, search_scores
+from fewer.report._findings import check_selector, choices, column_name, search_metric, search_scores
 from fewer.report._page import COLOURS
 from fewer.report._text import printable, shortened
 from fewer.report.resemblance import stand_ins
 
 __all__ = [
     "plot_confusion",
+    "plot_curve",
     "plot_frequencies",
     "plot_held_out",
     "plot_predictions",
@@ -84,6 +86,44 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_curve(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
+    """Plot the cross-fitted score against size, with its 95% band, and mark the size that was kept.
+
+    Parameters
+    ----------
+    selector : FeatureSelector
+        A selector that was fitted with ``search="auto"``, which gives it a ``curve_``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fewer import FeatureSelector
+    >>> from fewer.report.plots import plot_curve
+    >>> plot_curve(FeatureSelector(random_state=0).fit(*load_iris(return_X_y=True))).get_xlabel()
+    'Columns in the subset'
+    """
+    check_selector(selector)
+    check_is_fitted(selector)
+    if (curve := selector.curve_) is None or curve.empty:
+        raise ValueError('This selector has no curve_. It comes from a search="auto" that ran to its end.')
+    ax, size, sizes = _axes(ax), int(selector.support_.sum()), curve["n_features"]
+    ax.fill_between(sizes, curve["low"], curve["high"], color=_BLUE, alpha=0.15, linewidth=0)
+    ax.plot(sizes, curve["score"], ".-", color=_BLUE, label="on held-out folds")
+    _ring_kept(ax, size, float(np.interp(size, sizes, curve["score"])))
+    _format_sizes(ax, sizes.min(), sizes.max())
+    metric = search_metric(selector)
+    _format_scores(ax.yaxis, metric, textwrap.fill(f"Cross-fitted {metric.title}", 24))
+    _legend(ax)
+    return ax
+
+
 def plot_sizes(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
     """Plot the search's best score at each subset size, and mark the subset that was kept.
 
@@ -114,17 +154,8 @@ def plot_sizes(selector: FeatureSelector, *, ax: Axes | None = None) -> Axes:
     front = search_scores(selector).groupby("n_features")["score"].max().dropna()
     ax, size = _axes(ax), int(selector.support_.sum())
     ax.plot(front.index, front, ".-" if len(front) <= 100 else "-", color=_BLUE, label="best of each size")
-    ring: dict[str, Any] = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 2}
-    ax.plot(size, selector.search_score_, "o", color=_ORANGE, label=f"kept: {size:,}", **ring)
-    if front.index.max() >= 40 * max(front.index.min(), 1):
-        ax.set_xscale("log")
-        wide = front.index.max() > 300 * front.index.min()
-        ax.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
-        ax.xaxis.set_minor_locator(NullLocator())
-        ax.xaxis.set_major_formatter("{x:,.0f}")
-    else:
-        _format_counts(ax.xaxis)
-    ax.set_xlabel("Columns in the subset")
+    _ring_kept(ax, size, selector.search_score_)
+    _format_sizes(ax, front.index.min(), front.index.max())
     _format_search_scores(ax, selector)
     return ax
 
@@ -398,6 +429,23 @@ def _format_scores(axis: Axis, metric: Metric, label: str) -> None:
         axis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.06 else None))
     axis.set_label_text(label)
     axis.grid(visible=True, color=_PALE, alpha=0.35)
+
+
+def _ring_kept(ax: Axes, size: int, score: float) -> None:
+    ring: dict[str, Any] = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 2}
+    ax.plot(size, score, "o", color=_ORANGE, label=f"kept: {size:,}", **ring)
+
+
+def _format_sizes(ax: Axes, smallest: int, largest: int) -> None:
+    if largest >= 40 * max(smallest, 1):
+        ax.set_xscale("log")
+        wide = largest > 300 * smallest
+        ax.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
+        ax.xaxis.set_minor_locator(NullLocator())
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+    else:
+        _format_counts(ax.xaxis)
+    ax.set_xlabel("Columns in the subset")
 
 
 def _format_search_scores(ax: Axes, selector: FeatureSelector) -> None:

@@ -28,6 +28,9 @@ class Method(BaseEstimator, ABC):
         Whether the default folds of a tall table are cut from a sample of its rows for every estimator.
     balances_classes : bool
         Whether the default metric is balanced accuracy, and not accuracy, where a class is rare.
+    uses_stand_ins : bool
+        Whether it lets a light booster score subsets for boosted trees and forests, and chooses the
+        model of ``estimator="auto"`` and the size for ``max_loss`` itself.
 
     See Also
     --------
@@ -38,6 +41,7 @@ class Method(BaseEstimator, ABC):
     default_folds: ClassVar[int] = 5
     samples_rows: ClassVar[bool] = False
     balances_classes: ClassVar[bool] = False
+    uses_stand_ins: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: object) -> None:
         """Let a method that overrides another inherit its docstring."""

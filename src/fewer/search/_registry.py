@@ -34,7 +34,7 @@ CATALOGUE = {
     "The default": [
         Entry(
             "auto",
-            "Plans a search from the table's shape and the estimator.",
+            "Ranks the columns in each fold, and keeps as many as held-out rows show to be worth it.",
             "You want a good subset and have no method in mind.",
             "Nothing: it is this library's own.",
             "_auto.Auto",

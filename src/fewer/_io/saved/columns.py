@@ -14,7 +14,8 @@ from fewer._io.saved.names import decode_label, encode_label
 
 # How a column that was read from text is written.
 _NOTATION = {"decimal": (".", ","), "date_order": ("day-first", "month-first"), "unit": None}
-_SCALING = ("fill", "low", "range")
+# With the value that a field has where it is left out.
+_SCALING = {"fill": np.nan, "min": -np.inf, "max": np.inf, "low": None, "range": None}
 
 
 def column_names(estimator: Any) -> list[Any]:
@@ -46,8 +47,12 @@ def describe_columns(
         if at in preparation.levels_:
             column["levels"] = preparation.levels_[at]
         column.update({name: value for name in ("from_text", *_NOTATION) if (value := getattr(kind, name))})
-        for name in _SCALING:
-            column[name] = getattr(preparation, f"{name}_")[starts[at] : starts[at + 1]]
+        if at in preparation.statistics_:
+            column["statistics"] = preparation.statistics_[at]
+        for name, absent in _SCALING.items():
+            values = getattr(preparation, f"{name}_")[starts[at] : starts[at + 1]]
+            if absent is None or np.isfinite(values).all():
+                column[name] = values
     return columns
 
 
@@ -86,10 +91,17 @@ def restore_preparation(columns: list[Document]) -> TablePreprocessor:
         ensure(
             isinstance(levels, list) and len(set(levels)) == len(levels) > 0, "levels are empty or repeated"
         )
-    widths = [len(preparation.levels_.get(at, [None])) for at in range(len(columns))]
-    preparation.sources_ = np.repeat(np.arange(len(columns)), widths)
-    for name in _SCALING:
-        parts = [numbers(column, name, width) for column, width in zip(columns, widths, strict=True)]
+    preparation.statistics_ = {
+        at: numbers(columns[at], "statistics", len(levels), None)
+        for at, levels in preparation.levels_.items()
+        if "statistics" in columns[at]
+    }
+    preparation.lay_out()
+    for name, absent in _SCALING.items():
+        parts = [
+            numbers(column, name, width) if absent is None or name in column else np.full(width, absent)
+            for column, width in zip(columns, np.bincount(preparation.sources_).tolist(), strict=True)
+        ]
         setattr(preparation, f"{name}_", np.concatenate(parts))
     ensure((preparation.range_ > 0).all(), "a column's range is not above 0")
     return preparation

@@ -37,6 +37,8 @@ def export_model(name: str, model: Any) -> Document:
 
 def _check_agreement(described: Document, model: Any) -> None:
     rows = np.random.default_rng(0).random((64, model.n_features_in_))
+    if "missing_left" in described.get("trees", [{}])[0]:
+        rows[::2][rows[1::2] < 0.3] = np.nan
     restored = restore_predictor(described, rows.shape[1])
     given = sparse.csr_matrix(rows) if described.get("sparse") else rows
     if described.get("link") in ("largest", "pairs"):
@@ -98,15 +100,20 @@ def _forest(model: Any) -> Document:
 
 
 def _boosting(model: Any) -> Document:
-    offsets = np.ravel(model._baseline_prediction)
-    first = int(is_classifier(model) and len(model.classes_) == 2)
-    trees = []
-    for stage in model._predictors:
-        for score, nodes in enumerate((predictor.nodes for predictor in stage), first):
-            children = np.array([nodes["left"], nodes["right"]])
-            splits = nodes["feature_idx"], nodes["num_threshold"], children
-            trees.append(_tree(nodes["is_leaf"] > 0, *splits, nodes["value"][:, None], score))
-    settings = {"single_precision": False, "average": False, "offsets": np.append(np.zeros(first), offsets)}
+    """Several outputs have a booster each."""
+    trees, offsets = [], [0.0] * (is_classifier(model) and len(model.classes_) == 2)
+    for booster in getattr(model, "estimators_", [model]):
+        for stage in booster._predictors:
+            for score, nodes in enumerate((predictor.nodes for predictor in stage), len(offsets)):
+                is_leaf, children = nodes["is_leaf"] > 0, np.array([nodes["left"], nodes["right"]])
+                # A split between missing and present has no finite threshold.
+                thresholds = np.minimum(nodes["num_threshold"], np.finfo(np.float64).max)
+                tree = _tree(
+                    is_leaf, nodes["feature_idx"], thresholds, children, nodes["value"][:, None], score
+                )
+                trees.append(tree | {"missing_left": nodes["missing_go_to_left"][~is_leaf]})
+        offsets += np.ravel(booster._baseline_prediction).tolist()
+    settings = {"single_precision": False, "average": False, "offsets": offsets}
     return {"type": "trees", "link": _link(model, "softmax"), **settings, "trees": trees}
 
 

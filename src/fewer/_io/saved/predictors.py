@@ -112,6 +112,7 @@ class _Tree:
         self.inputs = indices(tree, "inputs", None, n_inputs)
         n_splits = len(self.inputs)
         self.thresholds = numbers(tree, "thresholds", n_splits)
+        self.missing_left = indices(tree, "missing_left", n_splits, 2) > 0 if "missing_left" in tree else None
         left, right = (
             indices(tree, side, n_splits, n_splits, -len(self.leaves)) for side in ("left", "right")
         )
@@ -128,7 +129,10 @@ class _Tree:
         rows = np.arange(n_rows if len(self.inputs) else 0)
         nodes = np.zeros_like(rows)
         while len(rows):
-            goes_left = columns.take(self.inputs[nodes] * n_rows + rows) <= self.thresholds[nodes]
+            values = columns.take(self.inputs[nodes] * n_rows + rows)
+            goes_left = values <= self.thresholds[nodes]
+            if self.missing_left is not None:
+                goes_left |= np.isnan(values) & self.missing_left[nodes]
             nodes = self.children.take(2 * nodes + goes_left)
             if (done := nodes < 0).any():
                 leaves[rows[done]] = ~nodes[done]

@@ -36,6 +36,8 @@ class SavedSelection:
         False if it was fitted on an array.
     positions : list of int
         Their places among the ``n_features_in_`` that it chose from.
+    estimator_name_ : str or None
+        The model that the columns were chosen for; None in a file of version 1.
     target : str or None
         The target's name, if a command saved the file.
     """
@@ -45,6 +47,7 @@ class SavedSelection:
         self.has_names, self.names = labels is not None, labels or [None] * len(columns)
         self.positions = [column["position"] for column in columns]
         self.n_features_in_: int = document["n_columns"]
+        self.estimator_name_: str | None = document.get("model_name")
         self.target: str | None = document["target"]
         self.source = document["source"] and Source(**document["source"])
         self._columns, self._model = columns, model

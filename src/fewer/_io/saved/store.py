@@ -65,7 +65,8 @@ def save_for(dataset: Dataset, fitted: Any, path: FilePath, *, model: bool = Tru
     for column in document["columns"]:
         column["name"] = dataset.names[column["position"]]
     write_document(document, path)
-    done = f"Saved the columns{' and the model' if model else ''} to {path}, for fewer apply."
+    name = document["model_name"]
+    done = f"Saved the columns{f' and the model ({name})' if model else ''} to {path}, for fewer apply."
     if not document["holds_training_rows"]:
         return done
     return f"{done} {_rows_held(document, path)} --columns-only leaves the model out."
@@ -99,6 +100,7 @@ def _describe(fitted: Any, with_model: bool | None) -> Document:
         raise ValueError("Only a fitted model with a short name, such as 'forest', can be saved.")
     return {
         "kind": kind,
+        "model_name": getattr(fitted, "estimator_name_", type(fitted).__name__),
         "holds_training_rows": model is not None and model["type"] in _ROWS_HELD,
         "target": None,
         "source": None,

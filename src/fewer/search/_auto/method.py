@@ -1,146 +1,155 @@
-"""Screen the columns, rank them by averaging over many subsets, and keep the best prefix."""
+"""The default method: screen, rank, then size on a cross-fitted curve."""
 
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from fewer._core.models import final_step
-from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.table import Numbers
-from fewer._run import Run, Stop
-from fewer._scoring.prepared import EngineUnsupported, PreparedTable
-from fewer.search._auto.pool import Pool, build_pool
-from fewer.search._auto.prefixes import PrefixSearch, geometric_sizes, prefixes
-from fewer.search._auto.rankings import forest_order, linear_order
-from fewer.search._auto.votes import best_count, columns_needed, inclusion_order
+from fewer._core.fold_plan import overlap_of
+from fewer._core.models import resolve_model
+from fewer._run import Masks, Run, Stop
+from fewer._scoring.stand_ins.base import has_thin_classes
+from fewer._scoring.tuning import suitable_models
+from fewer.search._auto.cross_fit import CrossFit
+from fewer.search._auto.curve import Curve, ladder
+from fewer.search._auto.neighbour_ranker import NeighbourRanker
+from fewer.search._auto.rankers import LinearRanker, Ranker, TreeRanker
 from fewer.search._base import Method
 from fewer.search._problem import Problem
 
-_SMALL_TABLE = 3000  # rows
-# Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
-_WIDEST_RATIO = 30
+_RANKERS: dict[str, Callable[[CrossFit], Ranker]] = {
+    "linear": LinearRanker,
+    "trees": TreeRanker,
+    "neighbours": NeighbourRanker,
+}
+# The front holds every size up to the chosen one, or these: for a costly estimator, and for any.
+_MIN_FRONT, _MAX_FRONT = 12, 200
 
 
 class Auto(Method):
-    """The default: rank columns by how often good subsets hold them, and keep the best prefix.
+    """The default: rank the columns in each fold, and keep as many as held-out rows show to be worth it.
 
     It has no settings. Its effort follows from the table's shape and the kind of estimator.
     """
 
-    samples_rows = True
-    balances_classes = True
+    samples_rows = balances_classes = uses_stand_ins = True
 
     def select(self, problem: Problem) -> None:
-        run = problem.run
-        seen_by_model = _as_neighbours_see_it(problem)
-        pool = build_pool(problem, *(seen_by_model or problem.prepared))
+        run, cross_fit = problem.run, CrossFit(problem)
+        pool = cross_fit.pool(0)
         problem.effort |= {
-            "ranked_rows": len(pool.sample.cells),
-            "ranked_columns": int(run.limits.weights[pool.ranking[: pool.sample.n_bits]].sum()),
+            "ranked_rows": len(cross_fit.target.y),
+            "ranked_columns": int(run.limits.weights[pool.bits].sum()),
         }
-        # An answer to fall back on, should the search be stopped while it ranks.
-        run.score(prefixes(run, pool.ranking, np.array([np.clip(pool.n_significant, 1, 10)])))
-        _report_progress(run, 0.1)
-        quick = problem.model.traits.is_quick
-        # The error of a neighbour vote stands in for such a metric, with less noise than it has itself.
-        if seen_by_model and problem.metric.follows_squared_error:
-            order = _choose_by_votes(run, pool, seen_by_model[0])
-        else:
-            orders = [pool.extended(order) for order in _orders_for_model(problem, pool)]
-            order = _search_prefixes(problem, orders, pool, quick)
-        _fill_front(problem, order, quick)
+        try:
+            if run.budget.evals_left == 1:
+                raise Stop("max_evals")
+            ranker = _best_ranker(cross_fit)
+            curve = _curve(ranker, ladder(min(ranker.reach, run.n_bits)))
+        finally:
+            problem.settle()
+            # The screen's own answer comes first, so that a search which is stopped has one.
+            run.score(_heads(run, pool.ranking, [int(np.clip(pool.n_significant, 1, 10))]))
+        run.progress = 0.7
+        row = _nominate(ranker, curve, curve.cheapest())
+        if (rows := _rows_to_confirm(ranker, curve, row)).size:
+            curve, row = _confirmed(ranker, curve, row, rows)
+        problem.curve = curve.frame(problem.metric, overlap_of(cross_fit.folds))
+        if problem.max_loss is not None and (within := curve.smallest_within(problem.max_loss)) is not None:
+            row = within
+        run.progress = 0.9
+        _fill_front(ranker, int(curve.counts[_nominate(ranker, curve, row)]))
 
 
-def _report_progress(run: Run, progress: float) -> None:
-    run.progress = progress
-    if reason := run.budget.exhausted():
-        raise Stop(reason)
-
-
-def _as_neighbours_see_it(problem: Problem) -> tuple[Numbers, np.ndarray] | None:
-    """The table as a plain k-NN estimator would get it; None for any other estimator."""
-    with suppress(EngineUnsupported):
-        table = PreparedTable(problem.scorer.estimator, problem.X, [])
-        model: Any = table.model
-        if model is not final_step(model)[1] or not problem.model.traits.votes:
-            return None
-        if model.p != 2 or model.metric not in ("minkowski", "euclidean") or not 3 <= model.n_neighbors <= 15:
-            return None
-        if table.steps and type(table.steps[-1]) is TablePreprocessor:
-            return problem.prepared
-        whole = table.whole()
-        if isinstance(whole.train, np.ndarray):
-            usable = problem.space.usable[whole.sources]
-            numbers = whole.train[:, usable].astype(np.float64)
-            ranges = np.ptp(numbers, axis=0)
-            covered = len(np.unique(whole.sources[usable])) == problem.run.limits.total
-            if covered and 0 < ranges.max() <= _WIDEST_RATIO * ranges.min():
-                return numbers / ranges.max(), whole.sources[usable]
-    return None
-
-
-def _by_inclusion(pool: Pool, run: Run) -> np.ndarray:
-    return inclusion_order(pool, run.rng, lambda share: _report_progress(run, 0.1 + 0.5 * share))
-
-
-def _choose_by_votes(run: Run, pool: Pool, numbers: Numbers) -> np.ndarray:
-    """Nominate the subset that a neighbour vote favours. Return the ranking that it is cut from."""
-    order = _by_inclusion(pool, run)
-    order, count = pool.extended(order), best_count(pool, order, run.limits)
-    if pool.wide and (needed := columns_needed(numbers, pool, count, run.rng)) > count:
-        order = np.concatenate([order[:count], pool.ranking[~np.isin(pool.ranking, order[:count])]])
-        count = needed
-    mask = prefixes(run, order, np.array([count]))
-    run.nominate(mask[0], run.score(mask)[0])
-    return order
-
-
-def _orders_for_model(problem: Problem, pool: Pool) -> list[np.ndarray]:
-    """The ranking that suits the estimator's family, or all three if that is not known."""
-    family, run = problem.model.traits.family, problem.run
-    if family == "linear":
-        return [linear_order(pool.sample)]
-    if family == "neighbours":
-        return [_by_inclusion(pool, run)]
-    by_forest = forest_order(pool.sample, int(run.rng.integers(2**31)))
-    if family == "trees":
-        return [by_forest]
-    return [by_forest, linear_order(pool.sample), _by_inclusion(pool, run)]
-
-
-def _search_prefixes(problem: Problem, orders: list[np.ndarray], pool: Pool, quick: bool) -> np.ndarray:
-    """Find the best prefix among a few sizes, then try sizes near it. Return the ranking that won."""
-    run = problem.run
-    thorough = quick and problem.effort["scored_rows"] <= _SMALL_TABLE
-    search = PrefixSearch(run, problem.effort["scored_rows"], problem.task == "classification", pool)
-    # Far past the significant columns lies only noise, which is slow to fit.
-    most = min(run.n_bits, max(1000, 2 * pool.n_significant) if quick else 1000)
-    counts = geometric_sizes(most, 1.3 if thorough else 2)
-    for done, order in enumerate(orders):
-        run.progress = 0.6 + 0.2 * done / len(orders)
-        search.consider(prefixes(run, order, counts))
-    if run.winner is None:
-        return orders[0]
-    mask = run.winner.mask
-    count = int(mask.sum())
-    order = max(orders, key=lambda order: mask[order[:count]].sum())
-    around = np.unique(
-        np.linspace(count / 1.7, count * 1.7, 12 if thorough else 4).round().clip(1, run.n_bits)
-    )
-    search.consider(prefixes(run, order, around))
-    search.refine(order, 300 if thorough else 0)
-    return order
-
-
-def _fill_front(problem: Problem, order: np.ndarray, quick: bool) -> None:
-    """Score every smaller size, and enough larger ones to show what more columns would bring."""
-    run = problem.run
-    run.progress = 0.9
-    count = 1 if run.winner is None else max(1, int(run.winner.mask.sum()))
-    run.score(prefixes(run, order, np.arange(min(count, 200 if quick else 12) + 1)))
-    if quick:
-        every = np.arange(1, 65 if problem.effort["scored_rows"] <= _SMALL_TABLE else 2)
-        run.score(
-            prefixes(run, order, np.union1d(every, geometric_sizes(min(run.n_bits, max(1000, count)), 1.5)))
+def _best_ranker(cross_fit: CrossFit) -> Ranker:
+    """That of the model's family. Where the family or the model is open, the one with the better curve."""
+    problem, model = cross_fit.problem, cross_fit.problem.model
+    if not model.is_undecided and model.traits.family in _RANKERS:
+        return (LinearRanker if has_thin_classes(cross_fit.target) else _RANKERS[model.traits.family])(
+            cross_fit
         )
+    names = suitable_models(cross_fit.table, cross_fit.target)
+    rivals = [kind(cross_fit) for kind in (LinearRanker, TreeRanker) if kind.model_name in names]
+
+    def cost(ranker: Ranker) -> float:
+        return _curve(ranker, ladder(min(ranker.reach, problem.run.n_bits))[::-3], final=False).costs.min()
+
+    best = min(rivals, key=cost)
+    if model.is_undecided:
+        problem.model = resolve_model(best.model_name, problem.task, problem.seed, problem.y)
+    return best
+
+
+def _curve(ranker: Ranker, counts: np.ndarray, *, final: bool = True) -> Curve:
+    """Test these counts of bits, and those at the size limits."""
+    problem = ranker.cross_fit.problem
+    limits, order = problem.run.limits, ranker.order if final else ranker.orders[0]
+    sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
+    ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
+    counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(ranker.reach, ends[0]))])
+    losses, scores = np.stack(ranker.cross_fit.each_fold(lambda index: ranker.test(index, counts)), axis=2)
+    # The two models of "auto" pay alike, or the linear one would win by its price.
+    price = TreeRanker.size_price if problem.model.stand_in else ranker.size_price
+    return Curve(counts, sizes[counts], losses, scores, limits, price)
+
+
+def _imitates(ranker: Ranker) -> bool:
+    """Whether the ranker's loss speaks for the caller's estimator and metric."""
+    problem = ranker.cross_fit.problem
+    traits = problem.model.traits
+    known = (
+        traits.is_ensemble
+        or traits.votes
+        or traits.family == "linear"
+        or has_thin_classes(ranker.cross_fit.target)
+    )
+    return known and problem.metric.custom is None
+
+
+def _rows_to_confirm(ranker: Ranker, curve: Curve, row: int) -> np.ndarray:
+    """The rows of the curve to score with the real estimator: all for a quick one, and a few otherwise."""
+    model, last = ranker.cross_fit.problem.model, len(curve.counts) - 1
+    if model.stand_in and not np.isnan(curve.scores).any():
+        return np.arange(0)
+    if model.traits.is_quick:
+        return np.arange(last + 1)
+    return np.unique([row, (row + last) // 2, last] if _imitates(ranker) else [row, *range(last, 0, -3), 0])
+
+
+def _confirmed(ranker: Ranker, curve: Curve, row: int, rows: np.ndarray) -> tuple[Curve, int]:
+    cross_fit, real = ranker.cross_fit, np.full(curve.scores.shape, np.nan)
+    for part in np.array_split(rows, min(len(rows), 5)):
+        cross_fit.check_budget()
+        masks = [[cross_fit.mask(order[:count]) for order in ranker.orders] for count in curve.counts[part]]
+        real[part] = cross_fit.scorer._own_fold_scores(np.array(masks))
+    # A guess of classes scores about a half, and a guess of a measurement 0.
+    losses = -cross_fit.scorer.bounded(real) * (2 if cross_fit.target.n_classes else 1)
+    return replace(curve, scores=curve.with_scores(real)), curve.overruled(
+        row, losses, trusted=_imitates(ranker)
+    )
+
+
+def _nominate(ranker: Ranker, curve: Curve, row: int) -> int:
+    run = ranker.cross_fit.problem.run
+    mask = _heads(run, ranker.order, [curve.counts[row]])
+    run.nominate(mask[0], run.score(mask)[0])
+    return row
+
+
+def _fill_front(ranker: Ranker, count: int) -> None:
+    """Score every smaller size, and enough larger ones to show what more columns would bring."""
+    problem = ranker.cross_fit.problem
+    run, cheap = problem.run, problem.model.traits.is_quick or problem.scorer.engine != "sklearn"
+    counts = np.arange(max(min(count, _MAX_FRONT), _MIN_FRONT) + 1 if cheap else min(count, _MIN_FRONT) + 1)
+    if cheap:
+        counts = np.union1d(
+            counts, ladder(min(ranker.reach, run.n_bits, 1000))[:: -1 if problem.scorer.exact else -3]
+        )
+    run.score(_heads(run, ranker.order, counts))
+
+
+def _heads(run: Run, order: np.ndarray, counts: np.ndarray | list[int]) -> Masks:
+    """The first bits of ``order`` for each count, brought within the limits, without repeats."""
+    place = np.argsort(order)
+    masks = run.repair(place < np.asarray(counts)[:, None], -place)
+    return masks[np.r_[True, (masks[1:] != masks[:-1]).any(axis=1)]]

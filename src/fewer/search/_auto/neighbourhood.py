@@ -111,13 +111,13 @@ class Neighbourhood:
         return np.array(left + dropped[::-1], dtype=np.intp)
 
     def inclusion_rates(
-        self, costs: np.ndarray, n_sweeps: int, rng: np.random.Generator, report: Callable[[float], None]
+        self, costs: np.ndarray, n_sweeps: int, rng: np.random.Generator, check: Callable[[], None]
     ) -> np.ndarray:
         """Gibbs-sample subsets from the current one on, and give each bit's chance of being in one.
 
         A subset is as likely as its loss is low, less ``costs`` (in nats) for its bits. Averaging
-        over all good subsets has less variance than picking the single best. ``report`` is told
-        the share done after each sweep.
+        over all good subsets has less variance than picking the single best. ``check`` is called
+        after each sweep.
         """
         rates, warm_up = np.zeros(self.n_bits), max(1, n_sweeps // 6)
         for sweep in range(n_sweeps):
@@ -136,7 +136,7 @@ class Neighbourhood:
                         energy, size = flipped, size + step
             if sweep >= warm_up:
                 rates += 1 / (1 + np.exp(np.where(before, -rises, rises).clip(-500, 500)))
-            report((sweep + 1) / n_sweeps)
+            check()
         return rates / (n_sweeps - warm_up)
 
     def _energy(self, loss: float) -> float:

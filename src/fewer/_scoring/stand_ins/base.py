@@ -1,0 +1,133 @@
+"""What the stand-ins share: the target as they learn it, their loss, and their answers in a metric's form."""
+
+from abc import ABC, abstractmethod
+from enum import IntEnum
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from fewer._core.coded import CodedTable
+from fewer._core.formulas import Formula, Response
+from fewer._core.table import as_array
+from fewer._core.target import FoldTargets, Target, as_columns
+
+#: With more classes than this, trees for each are too costly, and a discriminant is the linear model.
+MAX_CLASSES = 40
+# So too with fewer rows than this in the class of a typical row.
+_MIN_CLASS_ROWS = 8
+
+
+class Link(IntEnum):
+    """How scores become predictions. Several outputs of classes are learned as 0/1 values."""
+
+    IDENTITY, LOGISTIC, SOFTMAX = range(3)
+
+
+def has_thin_classes(target: Target) -> bool:
+    """Whether classes are so many, or so small, that only their means can be learned."""
+    if target.n_classes <= 2:
+        return False
+    return (
+        target.n_classes > MAX_CLASSES or np.median(np.bincount(target.codes)[target.codes]) < _MIN_CLASS_ROWS
+    )
+
+
+class StandIn(ABC):
+    """A light model of one table and target.
+
+    Its scores have the shape (n_scores, n_rows): standardised values, or the logits of classes.
+
+    Attributes
+    ----------
+    reach : int
+        The most columns that it can fit at once.
+    """
+
+    name: ClassVar[str]
+    reach: int
+
+    def __init__(self, table: CodedTable, target: Target) -> None:
+        self.table, self.target = table, target
+        self.link = (
+            Link.SOFTMAX if target.n_classes > 2 else Link.LOGISTIC if target.n_classes else Link.IDENTITY
+        )
+        weights = np.ones(len(target.y)) if target.weights is None else target.weights
+        self.weights = (weights / weights.mean()).astype(np.float32)
+        # A row for each row of the table. Sparse, since classes may be thousands.
+        self._outputs: sparse.csr_array | np.ndarray
+        if self.link == Link.SOFTMAX:
+            self._outputs = sparse.eye_array(target.n_classes, dtype=np.float32, format="csr")[target.codes]
+        else:
+            values = target.codes[:, None] if target.n_classes else as_columns(target.y, target.task)
+            self._outputs = values.astype(np.float32)
+
+    @abstractmethod
+    def on(self, train: np.ndarray, test: np.ndarray) -> "StandInFold":
+        """Get ready to learn from the rows ``train`` and answer for the rows ``test``."""
+
+    def outputs(self, rows: np.ndarray) -> np.ndarray:
+        """What is learned for these rows, in the shape of scores."""
+        return np.ascontiguousarray(as_array(self._outputs[rows]).T)
+
+    def prior(self, rows: np.ndarray) -> np.ndarray:
+        """The scores of a model that knows only these rows' targets, as one column."""
+        weights = self.weights[rows] + np.float32(1e-12)
+        sums = np.asarray(self._outputs[rows].T @ weights)[:, None]
+        if self.link == Link.IDENTITY:
+            return sums / weights.sum()
+        # Half a row keeps a class that these rows lack from being impossible.
+        return np.log(sums + 0.5) - np.log(weights.sum() + 0.5 - sums * (self.link == Link.LOGISTIC))
+
+    def loss(self, scores: np.ndarray, rows: np.ndarray) -> float:
+        """The weighted mean of the squared error or the log loss. One column of scores serves every row."""
+        if self.link == Link.IDENTITY:
+            losses = ((scores - self._outputs[rows].T) ** 2).mean(axis=0)
+        elif self.link == Link.LOGISTIC:
+            losses = softplus(np.where(self.target.codes[rows], -scores[0], scores[0]))
+        else:
+            own = scores[self.target.codes[rows], np.arange(scores.shape[1])]
+            losses = log_sum_exp(scores) - own
+        weights = self.weights[rows]
+        return float((losses * weights).sum(dtype=np.float64) / max(weights.sum(dtype=np.float64), 1e-30))
+
+    def respond(self, scores: np.ndarray, response: Response) -> np.ndarray:
+        """Scores of one output as a formula takes them."""
+        scores = scores.astype(np.float64)
+        if self.link == Link.IDENTITY:
+            return scores[0] * self.target.y.std() + self.target.y.mean()
+        if response == "decision_function":
+            return scores[0]
+        logits = np.vstack([np.zeros_like(scores), scores]) if self.link == Link.LOGISTIC else scores
+        return logits.argmax(axis=0) if response == "predict" else np.exp(logits - log_sum_exp(logits)).T
+
+
+class StandInFold(ABC):
+    """A stand-in on one fold. Columns are given by position, and there may be none."""
+
+    def __init__(self, model: StandIn, train: np.ndarray, test: np.ndarray) -> None:
+        self.model, self.train, self.test = model, train, test
+        self.prior = model.prior(train)
+
+    @abstractmethod
+    def predict(self, columns: np.ndarray) -> np.ndarray:
+        """The test rows' scores. They depend on nothing but the fold and the set of columns."""
+
+    def score(self, scores: np.ndarray, formula: Formula) -> float:
+        """The metric of the test rows' scores."""
+        return float(formula(self._actual, self.model.respond(scores, formula.response)[None])[0, 0])
+
+    @cached_property
+    def _actual(self) -> FoldTargets:
+        return self.model.target.of_folds([self.test])
+
+
+def softplus(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
+
+
+def log_sum_exp(scores: np.ndarray) -> np.ndarray:
+    """Over the first axis. SciPy's own takes ten times as long at these sizes."""
+    top = scores.max(axis=0)
+    return top + np.log(np.exp(scores - top).sum(axis=0))

@@ -1,0 +1,80 @@
+"""The rows and folds on which ``auto`` ranks and tests, and what its rankers share on each fold."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from fewer._core.coded import CodedTable
+from fewer._core.fold_plan import plan_cross_fit
+from fewer._core.schema import infer_types
+from fewer._core.table import take_rows
+from fewer._core.target import Target, as_columns
+from fewer._parallel.threads import in_threads
+from fewer._run import Masks, Stop
+from fewer._scoring import SubsetScorer
+from fewer._scoring.stand_ins.linear import LinearModel
+from fewer.search._auto.screen import Pool, make_pool
+from fewer.search._problem import Problem
+
+Result = TypeVar("Result")
+
+
+class CrossFit:
+    """A fold is known by its index. No fold's test rows reach anything that is learned on it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.space, self._run = problem, problem.space, problem.run
+        self.sample = plan_cross_fit(
+            problem.rows, problem.task, problem.folds, problem.own_folds, problem.seed
+        )
+        self.rows, self.folds = self.sample.of(problem.rows), self.sample.folds
+        schema, typed = infer_types(self.rows.X)
+        self.table = CodedTable.of(typed, schema)
+        self.target = Target(self.rows.y, self.rows.sample_weight, problem.task)
+        self.linear = LinearModel(self.table, self.target)
+        self.linear_folds = [self.linear.on(*fold) for fold in self.folds]
+        self._pools: dict[int, Pool] = {}
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """A generator of its own for each job, so that the order of the jobs changes nothing."""
+        return np.random.default_rng([self.problem.seed, *purpose])
+
+    def counted(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that have any weight, unless none has."""
+        weights = take_rows(self.target.weights, rows)
+        return rows if weights is None or not weights.any() else rows[weights > 0]
+
+    def pool(self, index: int) -> Pool:
+        if index not in self._pools:
+            fold, rows = self.linear_folds[index], self.counted(self.folds[index][0])
+            targets = as_columns(self.target.y[rows], self.target.task)
+            self._pools[index] = make_pool(
+                fold.numbers[rows], fold.sources, targets, self.space, self.rng(index)
+            )
+        return self._pools[index]
+
+    def mask(self, bits: np.ndarray | list[int]) -> Masks:
+        """The columns of some bits, with those that every subset holds."""
+        mask = np.zeros(self._run.n_bits, dtype=bool)
+        mask[bits] = True
+        return self.space.columns(mask)
+
+    def columns(self, bits: np.ndarray | list[int]) -> np.ndarray:
+        return np.flatnonzero(self.mask(bits))
+
+    def each_fold(self, work: Callable[[int], Result]) -> list[Result]:
+        return in_threads(work, range(len(self.folds)), self.problem.n_threads)
+
+    def check_budget(self) -> None:
+        if reason := self._run.budget.exhausted():
+            raise Stop(reason)
+
+    @cached_property
+    def scorer(self) -> SubsetScorer:
+        """The real estimator and metric on these folds."""
+        problem = self.problem
+        return (
+            problem.scorer if self.folds is problem.folds else problem.scorer_on(self.sample, problem.model)
+        )

@@ -1,0 +1,102 @@
+"""Score against size, from folds that ranked for themselves, and the size to take from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from fewer._core.metrics import Metric
+from fewer._run import Limits, tied
+
+#: What each factor of e in the size costs. It is what holds back a wide table, where any share is tiny.
+LOG_SIZE_PRICE = 0.005
+# The real estimator overrules a stand-in by a gain of this many standard errors.
+_CLEAR_GAIN = 2.5
+
+
+def ladder(most: int) -> np.ndarray:
+    """Every count to 10, then steps of a quarter to 100, then doublings, and ``most``."""
+    counts = np.r_[1:10, np.geomspace(10, 100, 11).round(), 100 * 2 ** np.arange(1, 20)]
+    return np.append(counts[1.1 * counts <= most], most).astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Held-out results of the heads of each fold's ranking. The arrays have a row for each count.
+
+    Attributes
+    ----------
+    counts, sizes : ndarray
+        Bits in each head, and the columns that those make in the ranking by all rows.
+    losses : ndarray of shape (n_counts, n_folds)
+        A smooth loss of the family's stand-in, where a guess has 1.
+    scores : ndarray of shape (n_counts, n_folds)
+        The metric; NaN where it is not known.
+    """
+
+    counts: np.ndarray
+    sizes: np.ndarray
+    losses: np.ndarray
+    scores: np.ndarray
+    limits: Limits
+    size_price: float
+
+    @property
+    def prices(self) -> np.ndarray:
+        """What each size costs, in loss; infinite for one outside the limits.
+
+        The unit is largest where half is explained: near either end, a small loss means more.
+        """
+        best = float(np.clip(self.losses.mean(axis=1).min(), 1e-6, 0.99))
+        shares = self.size_price * self.sizes / self.limits.total + LOG_SIZE_PRICE * np.log(self.sizes)
+        allowed = self.limits.admits(self.sizes)
+        return np.where(allowed | ~allowed.any(), np.sqrt(best * (1 - best)) * shares, np.inf)
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.losses.mean(axis=1) + self.prices
+
+    def cheapest(self) -> int:
+        return int(np.argmin(tied(self.costs)))
+
+    def overruled(self, row: int, losses: np.ndarray, *, trusted: bool) -> int:
+        """The best row by the real estimator's ``losses``. A ``trusted`` one yields only to a clear gain."""
+        costs = losses + self.prices[:, None]
+        means = np.nan_to_num(costs.mean(axis=1), nan=np.inf, posinf=np.inf)
+        if trusted and np.isfinite(means[row]):
+            with np.errstate(invalid="ignore"):
+                gains = costs[row] - costs
+                errors = gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
+                means[~(gains.mean(axis=1) > _CLEAR_GAIN * errors)] = np.inf
+        return int(np.argmin(tied(means))) if np.isfinite(means).any() else row
+
+    def with_scores(self, real: np.ndarray) -> np.ndarray:
+        """The stand-in's scores, moved to meet the ``real`` ones that were measured."""
+        known = ~np.isnan(real).any(axis=1)
+        if not known.any():
+            return self.scores
+        places, gaps = np.log(self.sizes), (real - self.scores)[known]
+        moved = self.scores + np.column_stack([np.interp(places, places[known], gap) for gap in gaps.T])
+        return np.where(known[:, None], real, moved)
+
+    def smallest_within(self, max_loss: float) -> int | None:
+        """The first row that scores within ``max_loss`` of the best; None if none has a score."""
+        scores = np.where(np.isfinite(self.prices), self.scores.mean(axis=1), np.nan)
+        return (
+            None
+            if np.isnan(scores).all()
+            else int(np.argmax(tied(scores) >= tied(np.nanmax(scores) - max_loss)))
+        )
+
+    def frame(self, metric: Metric, overlap: float) -> pd.DataFrame:
+        """With a 95% interval from the folds' spread, widened by ``overlap`` for the rows that they share."""
+        n_folds, score = self.scores.shape[1], self.scores.mean(axis=1)
+        margin = (
+            stdtrit(n_folds - 1, 0.975) * self.scores.std(axis=1) * np.sqrt(overlap / max(n_folds - 1, 1))
+        )
+        worst, best = metric.limits(self.scores)
+        ends = {"low": np.maximum(score - margin, worst), "high": np.minimum(score + margin, best)}
+        return pd.DataFrame({"n_features": self.sizes, "score": score, **ends})[~np.isnan(score)].reset_index(
+            drop=True
+        )

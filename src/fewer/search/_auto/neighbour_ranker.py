@@ -1,0 +1,146 @@
+"""How nearest neighbours rank bits: by how often good subsets hold them."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from fewer._core.models import final_step
+from fewer._core.preprocessing import TablePreprocessor
+from fewer._core.splits import sample_rows, some_rows
+from fewer._core.table import Numbers, as_array
+from fewer._core.target import as_columns, class_codes
+from fewer._scoring.prepared import EngineUnsupported, PreparedTable
+from fewer._scoring.stand_ins.linear import Design
+from fewer.search._auto.cross_fit import CrossFit
+from fewer.search._auto.neighbour_kernels import MAX_ROWS
+from fewer.search._auto.neighbourhood import Neighbourhood, Sample
+from fewer.search._auto.rankers import Ranker
+from fewer.search._auto.screen import MAX_BITS
+
+# What a bit costs the sampler, in nats. Those that are not significant cost more if they are many.
+_BIT_COST, _MAX_UNPENALISED = 1.0, 60
+# Pairs of rows that one fold's sampler may visit, and bits that it may flip. These set its sweeps.
+_PAIR_VISITS, _MAX_FLIPS = 5e8, 1500
+_HEAD = 30
+_RATE_WEIGHT = 3.0
+# Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
+_MAX_RANGE_RATIO = 30
+
+
+class NeighbourRanker(Ranker):
+    size_price = 0.15
+
+    def __init__(self, cross_fit: CrossFit) -> None:
+        super().__init__(cross_fit)
+        design = Design(
+            cross_fit.table, cross_fit.target, TablePreprocessor(task=cross_fit.target.task, clip=True)
+        )
+        own = _as_the_model_sees_it(cross_fit)
+        self._inputs = [own or design.learned_on(train) for train, _ in cross_fit.folds]
+        self.reach = max(MAX_BITS, int(4 * _PAIR_VISITS / min(len(cross_fit.target.y), MAX_ROWS) ** 2))
+        self._rates: dict[int, np.ndarray] = {}
+
+    def rank(self, index: int) -> np.ndarray:
+        cross_fit, pool = self.cross_fit, self.cross_fit.pool(index)
+        rows, n_bits = self._training_rows(index, MAX_ROWS), len(pool.bits)
+        walk = Neighbourhood(self._sample(index, rows, pool.bits[:, None]), margins=True)
+        walk.start_from(range(max(2, min(pool.n_significant, n_bits // 5, 30))))
+        n_tried = (len(pool.ranking) - pool.n_significant) / _MAX_UNPENALISED
+        costs = _BIT_COST + 2 * np.log(max(1, n_tried)) * (np.arange(n_bits) >= pool.n_significant)
+        n_sweeps = int(np.clip(min(_MAX_FLIPS, _PAIR_VISITS / len(rows) ** 2) // n_bits, 4, 30))
+        rates = walk.inclusion_rates(costs, n_sweeps, cross_fit.rng(index, 1), cross_fit.check_budget)
+        self._rates[index] = np.bincount(pool.bits, rates, len(pool.ranking))
+        return pool.bits[np.argsort(-rates, kind="stable")]
+
+    def refine(self, order: np.ndarray) -> np.ndarray:
+        return order[:0]
+
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        test = self.cross_fit.folds[index][1]
+        test = test[some_rows(len(test), MAX_ROWS // 4)]
+        train = self._training_rows(index, MAX_ROWS - len(test))
+        steps = np.split(self.orders[index][: counts[-1]], counts[:-1])
+        sample = self._sample(index, train, steps, test)
+        kinds = (False,) if sample.codes is None else (False, True)
+        losses = [Neighbourhood(sample, margins=kind).prefix_losses(np.arange(len(steps))) for kind in kinds]
+        outputs, weights = sample.targets, self._weights(np.concatenate([train, test]))
+        guess = np.average(
+            (outputs - np.average(outputs, axis=0, weights=weights)) ** 2, axis=0, weights=weights
+        ).sum()
+        return np.mean(losses, axis=0) / max(guess, 1e-12), np.full(len(counts), np.nan)
+
+    def _training_rows(self, index: int, most: int) -> np.ndarray:
+        cross_fit = self.cross_fit
+        train = cross_fit.counted(cross_fit.folds[index][0])
+        return train[
+            sample_rows(cross_fit.target.y[train], cross_fit.target.task, most, cross_fit.rng(index, 2))
+        ]
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        target = self.cross_fit.target
+        weights = np.ones(len(rows)) if target.weights is None else target.weights[rows] + 1e-12
+        if target.n_classes and self.cross_fit.problem.metric.favours_rare_classes:
+            # Balance the classes only halfway, or a handful of rare rows would dominate.
+            return weights / np.sqrt(np.bincount(target.codes[rows], weights))[target.codes[rows]]
+        return weights
+
+    def _sample(
+        self,
+        index: int,
+        train: np.ndarray,
+        steps: list[np.ndarray] | np.ndarray,
+        test: np.ndarray | None = None,
+    ) -> Sample:
+        """A sample whose bits are the ``steps``. With ``test`` rows, only their losses count."""
+        cross_fit, (numbers, sources) = self.cross_fit, self._inputs[index]
+        space, task = cross_fit.space, cross_fit.target.task
+        step_of = np.full(space.limits.n_bits, len(steps) + 1)
+        step_of[np.concatenate(list(steps))] = np.repeat(np.arange(len(steps)), [len(step) for step in steps])
+        places = np.where(
+            space.bit_of[sources] >= 0, step_of[space.bit_of[sources].clip(min=0)], len(steps) + 1
+        )
+        places[space.kept[sources]] = len(steps)
+        inputs = np.argsort(places, kind="stable")[: np.count_nonzero(places <= len(steps))]
+        rows = train if test is None else np.concatenate([train, test])
+        y, weights, blocks = cross_fit.target.y[rows], self._weights(rows), _blocks(cross_fit)[rows]
+        if test is not None:
+            weights[: len(train)], blocks[len(train) :] = 0, -2
+        first_inputs = np.searchsorted(places[inputs], np.arange(len(steps) + 2))
+        return Sample(
+            as_array(numbers[:, inputs][rows]),
+            first_inputs,
+            as_columns(y, task),
+            class_codes(y, task),
+            blocks,
+            weights,
+        )
+
+
+def _blocks(cross_fit: CrossFit) -> np.ndarray:
+    """Label the rows that the caller's groups or folds hold out together, which may not be neighbours."""
+    if cross_fit.rows.groups is not None:
+        return np.unique(cross_fit.rows.groups, return_inverse=True)[1]
+    blocks = np.arange(len(cross_fit.rows.y))
+    if cross_fit.problem.own_folds and len(cross_fit.folds) > 2:
+        for _, test in cross_fit.folds:
+            blocks[test] = test[0]
+    return blocks
+
+
+def _as_the_model_sees_it(cross_fit: CrossFit) -> tuple[Numbers, np.ndarray] | None:
+    """The table after an estimator object's own scalers, if that can be told and measured in float32."""
+    model, rows = cross_fit.problem.model, cross_fit.rows
+    if model.is_named:
+        return None
+    with suppress(EngineUnsupported):
+        table = PreparedTable(model.estimator, rows.X, rows.y, [])
+        if table.model is final_step(table.model)[1] and isinstance(
+            (whole := table.whole()).train, np.ndarray
+        ):
+            usable = cross_fit.space.usable[whole.sources]
+            numbers = whole.train[:, usable].astype(np.float64)
+            ranges = np.ptp(numbers, axis=0)
+            covered = len(np.unique(whole.sources[usable])) == cross_fit.space.limits.total
+            if covered and 0 < ranges.max() <= _MAX_RANGE_RATIO * ranges.min():
+                return numbers / ranges.max(), whole.sources[usable]
+    return None

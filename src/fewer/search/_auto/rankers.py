@@ -1,0 +1,187 @@
+"""How trees and linear models rank bits, and how well their stand-ins predict from the head of a ranking."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL
+from fewer._core.table import as_array
+from fewer._scoring.stand_ins.base import StandInFold
+from fewer._scoring.stand_ins.booster import Booster
+from fewer._scoring.stand_ins.linear import LinearFold
+from fewer.search._auto.cross_fit import CrossFit
+from fewer.search._auto.screen import MAX_BITS
+from fewer.search._correlation import Standardised
+
+# Trees drop this share of the bits at each step, down to the head that is then ranked by refitting.
+_DROPPED_SHARE, _HEAD = 0.25, 16
+# To trees, columns that correlate this well are copies.
+_COPY_CORRELATION = 0.999
+
+
+class Ranker(ABC):
+    """One model family's way to rank.
+
+    Attributes
+    ----------
+    orders : list of ndarray
+        All bits from best to worst, by each fold's training rows.
+    """
+
+    #: What keeping every column costs; see ``curve.size_prices``.
+    size_price: ClassVar[float]
+    #: The most bits that :meth:`test` can take.
+    reach: int
+
+    def __init__(self, cross_fit: CrossFit) -> None:
+        self.cross_fit = cross_fit
+
+    @cached_property
+    def orders(self) -> list[np.ndarray]:
+        return self.cross_fit.each_fold(lambda index: self.cross_fit.pool(index).completed(self.rank(index)))
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The ranking by all rows. It starts from the folds' mean log place, which favours the top."""
+        places = np.mean([np.log1p(np.argsort(order)) for order in self.orders], axis=0)
+        consensus = np.argsort(places, kind="stable")
+        head = self.refine(consensus)
+        return np.concatenate([head, consensus[len(head) :]])
+
+    @abstractmethod
+    def rank(self, index: int) -> np.ndarray:
+        """The bits of a fold's pool, best first."""
+
+    @abstractmethod
+    def refine(self, order: np.ndarray) -> np.ndarray:
+        """Rank an order's head again by all rows, since folds differ on which of two like bits to keep."""
+
+    @abstractmethod
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For heads of a fold's ranking: the held-out loss, where a guess has 1, and the metric or NaN."""
+
+
+class StandInRanker(Ranker):
+    #: The model of "auto" that it ranks for.
+    model_name: ClassVar[str]
+    folds: Sequence[StandInFold]
+
+    def __init__(self, cross_fit: CrossFit) -> None:
+        super().__init__(cross_fit)
+        self._formula = cross_fit.problem.metric.formula(cross_fit.target)
+        self._tested: dict[tuple[int, int], tuple[float, float]] = {}
+
+    @cached_property
+    def _guess_loss(self) -> float:
+        return max(float(np.mean([fold.model.loss(fold.prior, fold.test) for fold in self.folds])), 1e-12)
+
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        fold = self.folds[index]
+        for count in counts.tolist():
+            if (index, count) not in self._tested:
+                self.cross_fit.check_budget()
+                scores = fold.predict(self.cross_fit.columns(self.orders[index][:count]))
+                metric = np.nan if self._formula is None else fold.score(scores, self._formula)
+                self._tested[index, count] = fold.model.loss(scores, fold.test) / self._guess_loss, metric
+        losses, metrics = np.array([self._tested[index, count] for count in counts.tolist()]).T
+        return losses, metrics
+
+
+class TreeRanker(StandInRanker):
+    """Drops the bits that gain least. It refits without each of the last few, which shows redundancy."""
+
+    model_name, size_price, reach = BOOSTED_TREES, 0.08, MAX_BITS
+
+    def __init__(self, cross_fit: CrossFit) -> None:
+        super().__init__(cross_fit)
+        self._booster = Booster(cross_fit.table, cross_fit.target)
+        self.folds = self._fits = [self._booster.on(*fold) for fold in cross_fit.folds]
+
+    def rank(self, index: int) -> np.ndarray:
+        cross_fit, fit, pool = self.cross_fit, self._fits[index], self.cross_fit.pool(index)
+        copies = _copies(cross_fit, cross_fit.linear_folds[index], pool.bits)
+        bits, dropped = pool.bits[~np.isin(pool.bits, copies)], copies
+        free = np.flatnonzero(cross_fit.space.bit_of >= 0)
+        while len(bits) > _HEAD:
+            cross_fit.check_budget()
+            gains = np.bincount(cross_fit.space.bit_of[free], fit.gains(cross_fit.columns(bits))[free])
+            # Greedy trees seldom find a pure interaction among many columns.
+            bits = bits[np.lexsort((-gains[bits], ~np.isin(bits, pool.interacting)))]
+            n_left = max(_HEAD, int(len(bits) * (1 - _DROPPED_SHARE)))
+            bits, dropped = bits[:n_left], np.concatenate([bits[n_left:], dropped])
+        return np.concatenate([self._eliminate(bits, fit.training_loss), dropped])
+
+    def refine(self, order: np.ndarray) -> np.ndarray:
+        fit = self._booster.on(np.arange(len(self.cross_fit.target.y)), np.arange(0))
+        return self._eliminate(order[:_HEAD], fit.training_loss)
+
+    def _eliminate(self, bits: np.ndarray, loss_of: Callable[[np.ndarray], float]) -> np.ndarray:
+        """Backward elimination. Bits are missed more as others go, so only the least missed is refitted."""
+        left, dropped = bits.tolist(), []
+
+        def loss_without(bit: int) -> float:
+            self.cross_fit.check_budget()
+            return loss_of(self.cross_fit.columns([other for other in left if other != bit]))
+
+        loss = loss_without(-1)
+        missed, fresh = {bit: loss_without(bit) - loss for bit in left}, set(left)
+        while len(left) > 1:
+            while (bit := min(reversed(left), key=missed.__getitem__)) not in fresh:
+                missed[bit] = loss_without(bit) - loss
+                fresh.add(bit)
+            left.remove(bit)
+            dropped.append(bit)
+            loss, fresh = loss + missed[bit], set()
+        return np.array(left + dropped[::-1], dtype=np.intp)
+
+
+def _copies(cross_fit: CrossFit, fold: LinearFold, bits: np.ndarray) -> np.ndarray:
+    """The bits of one input that repeat an earlier one, or a column that every subset holds."""
+    inputs = fold.inputs_of(cross_fit.columns(bits))
+    owners = cross_fit.space.bit_of[fold.sources[inputs]]
+    _, which, widths = np.unique(owners, return_inverse=True, return_counts=True)
+    single = np.flatnonzero((widths[which] == 1) | (owners < 0))
+    single = single[np.argsort(owners[single], kind="stable")][-2 * MAX_BITS :]
+    columns = Standardised(as_array(fold.numbers[:, inputs[single]])[fold.train])
+    repeats = np.tril(np.abs(columns.correlations(columns)) > _COPY_CORRELATION, -1).any(axis=1)
+    return owners[single][repeats & (owners[single] >= 0)]
+
+
+class LinearRanker(StandInRanker):
+    """Drops from a ridge regression, one by one, the input that it misses least."""
+
+    model_name, size_price = LINEAR_MODEL, 0.015
+
+    def __init__(self, cross_fit: CrossFit) -> None:
+        super().__init__(cross_fit)
+        self.folds, self.reach = cross_fit.linear_folds, cross_fit.linear.reach
+
+    def rank(self, index: int) -> np.ndarray:
+        self.cross_fit.check_budget()
+        return self._eliminate(self.cross_fit.pool(index).bits, self.cross_fit.linear_folds[index])
+
+    def refine(self, order: np.ndarray) -> np.ndarray:
+        fold = self.cross_fit.linear.on(np.arange(len(self.cross_fit.target.y)), np.arange(0))
+        return self._eliminate(order[:MAX_BITS], fold)
+
+    def _eliminate(self, bits: np.ndarray, fold: LinearFold) -> np.ndarray:
+        inputs = fold.inputs_of(self.cross_fit.columns(bits))
+        owners, cells = self.cross_fit.space.bit_of[fold.sources[inputs]], fold.centred(inputs)[0]
+        weighted = cells * fold.weights[:, None]
+        # This penalty expects all inputs together to explain about as much as the noise does.
+        inverse = np.linalg.inv(weighted.T @ cells + len(inputs) * np.eye(len(inputs)))
+        slopes = inverse @ (fold.outputs @ weighted).T
+        lasted = np.full(len(inputs), np.inf)
+        for step in range(np.count_nonzero(owners >= 0)):
+            left = np.flatnonzero((lasted == np.inf) & (owners >= 0))
+            worst = left[np.argmin((slopes[left] ** 2).sum(axis=1) / inverse[left, left])]
+            lasted[worst] = step
+            pivot = inverse[worst] / inverse[worst, worst]
+            slopes -= np.outer(pivot, slopes[worst])
+            inverse -= np.outer(pivot, inverse[worst])
+        return bits[
+            np.argsort(-self.cross_fit.space.strongest(lasted, fold.sources[inputs])[bits], kind="stable")
+        ]

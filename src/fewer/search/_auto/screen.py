@@ -1,0 +1,117 @@
+"""Screening: test each column, alone and in pairs, against permuted targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewer._core.table import Numbers, as_array, take_columns
+from fewer.search._correlation import Standardised
+from fewer.search._space import Space
+
+_FALSE_DISCOVERY_RATE = 0.05
+_PAIR_ROWS = 2000
+_PAIR_CONTRASTS = 4
+# Multiply-adds for the pairs, which sets how many columns are paired.
+_PAIR_WORK = 4e9
+# The strongest of many chance pairs varies between shuffles by less than this.
+_PAIR_MARGIN = 1.3
+MAX_BITS = 300
+_MAX_INTERACTING = 4
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What a screen makes of the bits."""
+
+    #: All bits: the significant ones first, and the strongest first among those.
+    ranking: np.ndarray
+    n_significant: int
+    #: The bits that tell most in a pair, which no ranking of single columns would notice.
+    interacting: np.ndarray
+
+    @property
+    def bits(self) -> np.ndarray:
+        """Those that go on to be ranked."""
+        return self.ranking[:MAX_BITS]
+
+    def completed(self, order: np.ndarray) -> np.ndarray:
+        """A ranking of all bits that starts with ``order``."""
+        return np.concatenate([order, self.ranking[~np.isin(self.ranking, order)]]).astype(np.intp)
+
+
+def make_pool(
+    numbers: Numbers, sources: np.ndarray, targets: np.ndarray, space: Space, rng: np.random.Generator
+) -> Pool:
+    """Screen ``numbers``, whose columns come from the table's columns ``sources``."""
+    if not (free := space.bit_of[sources] >= 0).all():
+        numbers, sources = take_columns(numbers, free), sources[free]
+    strength, significant, in_pairs = (
+        space.strongest(1.0 * each, sources) for each in screen(numbers, targets, rng)
+    )
+    interacting = np.argsort(-in_pairs, kind="stable")[: min(_MAX_INTERACTING, np.count_nonzero(in_pairs))]
+    return Pool(np.lexsort((-strength, -significant)), int(significant.sum()), interacting)
+
+
+def screen(numbers: Numbers, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Each column's strength, whether it is significant, and its strength in a pair.
+
+    A strength of 1 is about the most that a permuted target gives.
+    """
+    marginal, permuted = _marginal_strengths(numbers, targets, rng)
+    strength = marginal / max(permuted.max(axis=0).mean(), 1e-300)
+    significant = marginal >= _discovery_threshold(marginal, permuted)
+
+    rows = np.sort(rng.permutation(len(targets))[:_PAIR_ROWS])
+    # Of two classes, the second column repeats the first.
+    binary = targets.shape[1] == 2 and np.ptp(targets.sum(axis=1)) == 0
+    contrasts = targets[rows, : 1 if binary else _PAIR_CONTRASTS]
+    paired = np.argsort(-marginal, kind="stable")[: int((_PAIR_WORK / contrasts.size) ** 0.5)]
+    cells = numbers[:, paired][rows]
+    scores = _standard_scores(as_array(cells))
+    contrasts = _standard_scores(contrasts, limit=np.inf)
+    chance = _pair_strengths(scores, rng.permutation(contrasts)).max() * _PAIR_MARGIN
+    together = _pair_strengths(scores, contrasts) / max(chance, 1e-30)
+    in_pairs = np.zeros(len(strength))
+    in_pairs[paired] = np.where(together > 1, together, 0)
+    return np.maximum(strength, in_pairs), significant | (in_pairs > 0), in_pairs
+
+
+def _marginal_strengths(
+    numbers: Numbers, targets: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Summed squared correlations with the target's columns, and the same for each of some shuffles."""
+    n_shuffles = int(np.clip(40 // targets.shape[1], 3, 20))
+    versions = [targets, *(rng.permutation(targets) for _ in range(n_shuffles))]
+    squares = Standardised(numbers).correlations(Standardised(np.hstack(versions))) ** 2
+    sums = squares.reshape(len(squares), len(versions), -1).sum(axis=2)
+    return sums[:, 0], sums[:, 1:]
+
+
+def _discovery_threshold(real: np.ndarray, permuted: np.ndarray) -> float:
+    """The lowest threshold whose false discovery rate, estimated from the permutations, is acceptable."""
+    thresholds = np.sort(real)[::-1]
+    n_false = permuted.size - np.searchsorted(np.sort(permuted, axis=None), thresholds)
+    acceptable = n_false / permuted.shape[1] <= _FALSE_DISCOVERY_RATE * np.arange(1, len(thresholds) + 1)
+    return float(thresholds[acceptable].min(initial=np.inf))
+
+
+def _standard_scores(cells: np.ndarray, limit: float = 2.5) -> np.ndarray:
+    """Clipped, so that the product of two outliers cannot pass for an interaction."""
+    spread = cells.std(axis=0)
+    return (
+        ((cells - cells.mean(axis=0)) / np.where(spread > 0, spread, 1))
+        .clip(-limit, limit)
+        .astype(np.float32)
+    )
+
+
+def _pair_strengths(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    """How well each column's product with its best partner, or with itself, follows the target."""
+    best = np.empty(scores.shape[1])
+    for start in range(0, len(best), 512):
+        block = scores[:, start : start + 512]
+        squares = np.sum([((block * contrast[:, None]).T @ scores) ** 2 for contrast in contrasts.T], axis=0)
+        # A square varies twice as much as a product of two.
+        squares[np.arange(block.shape[1]), np.arange(start, start + block.shape[1])] /= 2
+        best[start : start + 512] = squares.max(axis=1)
+    return best
