@@ -9,7 +9,7 @@ from fewer import FeatureSelector
 from fewer._core.splits import sample_rows
 from fewer._core.target import as_columns
 from fewer.search._auto.neighbourhood import Neighbourhood, Sample
-from fewer.search._auto.pool import screen
+from fewer.search._auto.screen import screen
 
 FIRST_COLUMN = np.array([0, 1, 3, 4, 5, 6])  # four bits, the second of two columns, and one kept column
 
@@ -55,7 +55,7 @@ def test_inclusion_rates_are_those_of_the_exact_distribution(sample):
     energies = np.array([1.5 * 70 * plain_loss(sample, mask, True) + mask.sum() for mask in masks])
     exact = np.average(masks, axis=0, weights=np.exp(energies.min() - energies))
     neighbourhood = Neighbourhood(sample, margins=True)
-    rates = neighbourhood.inclusion_rates(np.ones(4), 600, np.random.default_rng(0), lambda share: None)
+    rates = neighbourhood.inclusion_rates(np.ones(4), 600, np.random.default_rng(0), lambda: None)
     assert rates == pytest.approx(exact, abs=0.05)
 
 

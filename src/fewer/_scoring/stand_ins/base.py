@@ -92,6 +92,13 @@ class StandIn(ABC):
         weights = self.weights[rows]
         return float((losses * weights).sum(dtype=np.float64) / max(weights.sum(dtype=np.float64), 1e-30))
 
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Of each class, or of the second of two."""
+        if self.link == Link.LOGISTIC:
+            return 0.5 + 0.5 * np.tanh(0.5 * logits)
+        odds = np.exp(logits - logits.max(axis=0))
+        return odds / odds.sum(axis=0)
+
     def respond(self, scores: np.ndarray, response: Response) -> np.ndarray:
         """Scores of one output as a formula takes them."""
         scores = scores.astype(np.float64)

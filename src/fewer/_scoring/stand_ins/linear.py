@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 from sklearn.base import clone
 
 from fewer._core.coded import CodedTable
@@ -11,7 +11,7 @@ from fewer._core.models import LINEAR_MODEL, RECIPES
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.table import Numbers, as_array
 from fewer._core.target import Target
-from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold, has_thin_classes, log_sum_exp, softplus
+from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold, has_thin_classes
 
 # Multiply-adds for one Gram matrix, which set the reach.
 _MAX_WORK = 2e9
@@ -19,6 +19,9 @@ _MAX_WORK = 2e9
 PENALTY_PER_INPUT = 0.15
 #: A discriminant's covariance is shrunk this far towards a sphere.
 SHRINKAGE = 0.01
+# Logistic regression stops at a step that gains this share of the loss. None moves the logits by more than
+# the second number, at root mean square.
+_TOLERANCE, _MAX_MOVE, _MAX_STEPS = 5e-4, 1.5, 40
 
 
 class Design:
@@ -44,7 +47,10 @@ class Design:
     def _shared(self) -> tuple[Numbers, np.ndarray]:
         preprocessor = clone(self._preprocessor)
         numbers = preprocessor.fit_transform(self._table)
-        return numbers if isinstance(numbers, np.ndarray) else numbers.tocsc(), preprocessor.sources_
+        # By column, since fits take a few columns at a time.
+        return np.asfortranarray(numbers) if isinstance(
+            numbers, np.ndarray
+        ) else numbers.tocsc(), preprocessor.sources_
 
 
 class LinearModel(StandIn):
@@ -76,7 +82,9 @@ class LinearFold(StandInFold):
         return self.model.outputs(self.train)
 
     def inputs_of(self, columns: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(np.isin(self.sources, columns, kind="table"))
+        wanted = np.zeros(self.model.table.shape[1], dtype=bool)
+        wanted[columns] = True
+        return np.flatnonzero(wanted[self.sources])
 
     def centred(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The training rows and the test rows of some inputs, less the former's mean."""
@@ -106,7 +114,7 @@ class LinearFold(StandInFold):
             )
         if self.model.is_discriminant:
             return self._discriminant(gram, self.outputs @ weighted, test)
-        return self._logistic(gram, train.astype(np.float32), test, penalty)
+        return self._logistic(gram, train, test, penalty)
 
     def _discriminant(self, gram: np.ndarray, class_sums: np.ndarray, test: np.ndarray) -> np.ndarray:
         sizes = self.outputs @ self.weights
@@ -120,35 +128,46 @@ class LinearFold(StandInFold):
         return (self.prior + logits / (1 + len(sizes) / sizes.sum())).astype(np.float32)
 
     def _logistic(self, gram: np.ndarray, train: np.ndarray, test: np.ndarray, penalty: float) -> np.ndarray:
-        """L-BFGS, in coordinates that the Hessian at the start would make round."""
-        is_binary, weights = self.model.link == Link.LOGISTIC, self.weights.astype(np.float32)
-        shares = (self.outputs @ weights + 0.5) / (weights.sum() + 1)
-        curvature = float(np.mean(shares * (1 - shares)))
-        basis = np.linalg.inv(np.linalg.cholesky(_with_ridge(curvature * gram, penalty)))
-        step = (curvature * weights.sum()) ** -0.5
+        """Conjugate gradients, preconditioned by the first Hessian, with a Newton step along each."""
+        weights, outputs, n_inputs = self._weights32, self.outputs, len(gram)
+        cells = np.ones((n_inputs + 1, len(train)), np.float32)
+        cells[1:] = train.T
+        hessian = np.zeros((n_inputs + 1, n_inputs + 1))
+        hessian[0, 0], hessian[1:, 1:] = self.weights.sum(), gram
+        penalties = np.append(0, np.full(n_inputs, penalty)).astype(np.float32)
+        inverse = np.linalg.inv(self._curvature * hessian + np.diag(penalties)).astype(np.float32)
+        slopes = np.zeros((len(outputs), n_inputs + 1), np.float32)
+        slopes[:, :1] = self.prior
+        logits, direction, last, norm = slopes @ cells, np.zeros_like(slopes), np.zeros_like(slopes), np.inf
+        for _ in range(_MAX_STEPS):
+            shares = self.model.probabilities(logits)
+            descent = ((outputs - shares) * weights) @ cells.T - penalties * slopes
+            scaled = descent @ inverse
+            direction = scaled + max(0.0, float(np.vdot(scaled, descent - last)) / norm) * direction
+            last, norm, change = descent, float(np.vdot(scaled, descent)) + 1e-30, direction @ cells
+            moved = shares * change
+            curvature = (
+                np.vdot(moved * weights, change)
+                - moved.sum(axis=0) ** 2 @ weights
+                + np.vdot(direction * penalties, direction)
+            )
+            slope = float(np.vdot(descent, direction))
+            # Far from the optimum a Newton step can overshoot.
+            step = slope / max(float(curvature), abs(slope) * float(change.std()) / _MAX_MOVE, 1e-30)
+            slopes += step * direction
+            logits += step * change
+            if step * slope < _TOLERANCE * len(train) * self._curvature:
+                break
+        return slopes[:, 1:] @ test.T + slopes[:, :1]
 
-        def unpack(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            parts = point.reshape(len(shares), -1)
-            return parts[:, 1:] @ basis, self.prior + step * parts[:, :1]
+    @cached_property
+    def _weights32(self) -> np.ndarray:
+        return self.weights.astype(np.float32)
 
-        def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            slopes, offsets = unpack(point)
-            logits = slopes.astype(np.float32) @ train.T + offsets.astype(np.float32)
-            normaliser = softplus(logits[0]) if is_binary else log_sum_exp(logits)
-            loss = (normaliser - (logits * self.outputs).sum(axis=0)) @ self.weights
-            errors = (np.exp(logits - normaliser) - self.outputs) * weights
-            gradient = [
-                step * errors.sum(axis=1, keepdims=True),
-                (errors @ train + penalty * slopes) @ basis.T,
-            ]
-            return float(loss + penalty * (slopes**2).sum() / 2), np.hstack(gradient).ravel()
-
-        start = np.zeros(len(shares) * (len(gram) + 1))
-        found = optimize.minimize(
-            objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 3e-4}
-        )
-        slopes, offsets = unpack(found.x)
-        return slopes @ test.T + offsets
+    @cached_property
+    def _curvature(self) -> float:
+        shares = self.model.probabilities(self.prior)
+        return float(np.mean(shares * (1 - shares)))
 
 
 def _with_ridge(matrix: np.ndarray, penalty: float) -> np.ndarray:

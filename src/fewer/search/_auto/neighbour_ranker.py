@@ -14,66 +14,74 @@ from fewer._scoring.stand_ins.linear import Design
 from fewer.search._auto.cross_fit import CrossFit
 from fewer.search._auto.neighbour_kernels import MAX_ROWS
 from fewer.search._auto.neighbourhood import Neighbourhood, Sample
-from fewer.search._auto.rankers import Ranker
+from fewer.search._auto.rankers import Ranker, consensus
 from fewer.search._auto.screen import MAX_BITS
 
 # What a bit costs the sampler, in nats. Those that are not significant cost more if they are many.
 _BIT_COST, _MAX_UNPENALISED = 1.0, 60
 # Pairs of rows that one fold's sampler may visit, and bits that it may flip. These set its sweeps.
 _PAIR_VISITS, _MAX_FLIPS = 5e8, 1500
-_HEAD = 30
-_RATE_WEIGHT = 3.0
+# Elimination takes this many bits for each that a sampled subset holds, within bounds.
+_HEAD_RATIO, _HEAD_RANGE = 2.2, (8, 60)
+_RATE_WEIGHT = 3.0  # nats for each factor of e in a bit's inclusion rate
 # Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
 _MAX_RANGE_RATIO = 30
 
 
 class NeighbourRanker(Ranker):
-    size_price = 0.15
+    size_price = 0.62
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
-        design = Design(
+        self._design = Design(
             cross_fit.table, cross_fit.target, TablePreprocessor(task=cross_fit.target.task, clip=True)
         )
-        own = _as_the_model_sees_it(cross_fit)
-        self._inputs = [own or design.learned_on(train) for train, _ in cross_fit.folds]
+        self._own = _as_the_model_sees_it(cross_fit)
+        self._inputs = [self._own or self._design.learned_on(train) for train, _ in cross_fit.folds]
         self.reach = max(MAX_BITS, int(4 * _PAIR_VISITS / min(len(cross_fit.target.y), MAX_ROWS) ** 2))
-        self._rates: dict[int, np.ndarray] = {}
+        self._rates = np.zeros((len(cross_fit.folds), cross_fit.space.limits.n_bits))
 
     def rank(self, index: int) -> np.ndarray:
         cross_fit, pool = self.cross_fit, self.cross_fit.pool(index)
-        rows, n_bits = self._training_rows(index, MAX_ROWS), len(pool.bits)
-        walk = Neighbourhood(self._sample(index, rows, pool.bits[:, None]), margins=True)
+        rows, n_bits = self._some(cross_fit.folds[index][0], MAX_ROWS), len(pool.bits)
+        walk = Neighbourhood(self._sample(self._inputs[index], rows, pool.bits[:, None]), margins=True)
         walk.start_from(range(max(2, min(pool.n_significant, n_bits // 5, 30))))
         n_tried = (len(pool.ranking) - pool.n_significant) / _MAX_UNPENALISED
         costs = _BIT_COST + 2 * np.log(max(1, n_tried)) * (np.arange(n_bits) >= pool.n_significant)
         n_sweeps = int(np.clip(min(_MAX_FLIPS, _PAIR_VISITS / len(rows) ** 2) // n_bits, 4, 30))
         rates = walk.inclusion_rates(costs, n_sweeps, cross_fit.rng(index, 1), cross_fit.check_budget)
-        self._rates[index] = np.bincount(pool.bits, rates, len(pool.ranking))
+        self._rates[index, pool.bits] = rates
         return pool.bits[np.argsort(-rates, kind="stable")]
 
     def refine(self, order: np.ndarray) -> np.ndarray:
-        return order[:0]
+        """Two like bits share their rate. Backward elimination keeps one and drops the other."""
+        cross_fit, rates = self.cross_fit, self._rates.mean(axis=0)
+        by_rate = order[np.argsort(-rates[order], kind="stable")]
+        head = by_rate[: int(np.clip(_HEAD_RATIO * rates.sum(), *_HEAD_RANGE))]
+        everything = np.arange(len(cross_fit.target.y))
+        rows = self._some(everything, MAX_ROWS)
+        sample = self._sample(self._own or self._design.learned_on(everything), rows, head[:, None])
+        bits, priors = np.arange(len(head)), _RATE_WEIGHT * np.log(rates[head] + 0.02)
+        orders = [walk.elimination_order(bits, priors, cross_fit.check_budget) for walk in _walks(sample)]
+        return head[consensus(orders)]
 
     def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         test = self.cross_fit.folds[index][1]
         test = test[some_rows(len(test), MAX_ROWS // 4)]
-        train = self._training_rows(index, MAX_ROWS - len(test))
+        train = self._some(self.cross_fit.folds[index][0], MAX_ROWS - len(test))
         steps = np.split(self.orders[index][: counts[-1]], counts[:-1])
-        sample = self._sample(index, train, steps, test)
-        kinds = (False,) if sample.codes is None else (False, True)
-        losses = [Neighbourhood(sample, margins=kind).prefix_losses(np.arange(len(steps))) for kind in kinds]
+        sample = self._sample(self._inputs[index], train, steps, test)
+        losses = [walk.prefix_losses(np.arange(len(steps))) for walk in _walks(sample)]
         outputs, weights = sample.targets, self._weights(np.concatenate([train, test]))
         guess = np.average(
             (outputs - np.average(outputs, axis=0, weights=weights)) ** 2, axis=0, weights=weights
         ).sum()
         return np.mean(losses, axis=0) / max(guess, 1e-12), np.full(len(counts), np.nan)
 
-    def _training_rows(self, index: int, most: int) -> np.ndarray:
-        cross_fit = self.cross_fit
-        train = cross_fit.counted(cross_fit.folds[index][0])
-        return train[
-            sample_rows(cross_fit.target.y[train], cross_fit.target.task, most, cross_fit.rng(index, 2))
+    def _some(self, rows: np.ndarray, most: int) -> np.ndarray:
+        cross_fit, rows = self.cross_fit, self.cross_fit.counted(rows)
+        return rows[
+            sample_rows(cross_fit.target.y[rows], cross_fit.target.task, most, cross_fit.rng(len(rows), 2))
         ]
 
     def _weights(self, rows: np.ndarray) -> np.ndarray:
@@ -86,13 +94,13 @@ class NeighbourRanker(Ranker):
 
     def _sample(
         self,
-        index: int,
+        prepared: tuple[Numbers, np.ndarray],
         train: np.ndarray,
         steps: list[np.ndarray] | np.ndarray,
         test: np.ndarray | None = None,
     ) -> Sample:
         """A sample whose bits are the ``steps``. With ``test`` rows, only their losses count."""
-        cross_fit, (numbers, sources) = self.cross_fit, self._inputs[index]
+        cross_fit, (numbers, sources) = self.cross_fit, prepared
         space, task = cross_fit.space, cross_fit.target.task
         step_of = np.full(space.limits.n_bits, len(steps) + 1)
         step_of[np.concatenate(list(steps))] = np.repeat(np.arange(len(steps)), [len(step) for step in steps])
@@ -114,6 +122,13 @@ class NeighbourRanker(Ranker):
             blocks,
             weights,
         )
+
+
+def _walks(sample: Sample) -> list[Neighbourhood]:
+    """By the error of a vote and, for classes, by margins. Their mean is less noisy than either."""
+    return [
+        Neighbourhood(sample, margins=kind) for kind in ((False,) if sample.codes is None else (False, True))
+    ]
 
 
 def _blocks(cross_fit: CrossFit) -> np.ndarray:

@@ -93,7 +93,7 @@ class Neighbourhood:
         return losses
 
     def elimination_order(
-        self, bits: np.ndarray, priors: np.ndarray, report: Callable[[float], None]
+        self, bits: np.ndarray, priors: np.ndarray, check: Callable[[], None]
     ) -> np.ndarray:
         """``bits`` from last to first dropped, when each step drops the one that is missed least.
 
@@ -107,7 +107,7 @@ class Neighbourhood:
             missed = [self._energy(self.loss_if_flipped(bit)) + priors[bit] for bit in left]
             dropped.append(left.pop(int(np.argmin(missed))))
             self.flip(dropped[-1])
-            report(len(dropped) / len(bits))
+            check()
         return np.array(left + dropped[::-1], dtype=np.intp)
 
     def inclusion_rates(

@@ -22,6 +22,11 @@ _DROPPED_SHARE, _HEAD = 0.25, 16
 _COPY_CORRELATION = 0.999
 
 
+def consensus(orders: list[np.ndarray]) -> np.ndarray:
+    """By mean log place, in which the top of an order counts most."""
+    return np.argsort(np.mean([np.log1p(np.argsort(order)) for order in orders], axis=0), kind="stable")
+
+
 class Ranker(ABC):
     """One model family's way to rank.
 
@@ -31,7 +36,7 @@ class Ranker(ABC):
         All bits from best to worst, by each fold's training rows.
     """
 
-    #: What keeping every column costs; see ``curve.size_prices``.
+    #: What keeping every column costs, in the curve's unit of loss.
     size_price: ClassVar[float]
     #: The most bits that :meth:`test` can take.
     reach: int
@@ -45,11 +50,10 @@ class Ranker(ABC):
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The ranking by all rows. It starts from the folds' mean log place, which favours the top."""
-        places = np.mean([np.log1p(np.argsort(order)) for order in self.orders], axis=0)
-        consensus = np.argsort(places, kind="stable")
-        head = self.refine(consensus)
-        return np.concatenate([head, consensus[len(head) :]])
+        """The ranking by all rows."""
+        agreed = consensus(self.orders)
+        head = self.refine(agreed)
+        return np.concatenate([head, agreed[~np.isin(agreed, head)]])
 
     @abstractmethod
     def rank(self, index: int) -> np.ndarray:
