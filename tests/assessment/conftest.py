@@ -17,5 +17,5 @@ def table():
 @pytest.fixture
 def quick():
     return lambda *model, **settings: FeatureSelector(
-        *model, **{"search": "sfs", "max_features": 2} | settings
+        *model or ["knn"], **{"search": "sfs", "max_features": 2} | settings
     )

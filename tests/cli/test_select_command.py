@@ -26,7 +26,7 @@ def table():
 def run(tmp_path):
     def run(command, table, *options, status=0):
         table.to_csv(tmp_path / "table.csv", index=False)
-        words = [command, str(tmp_path / "table.csv"), "--search", "sfs", *options]
+        words = [command, str(tmp_path / "table.csv"), "--search", "sfs", "--model", "knn", *options]
         result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result

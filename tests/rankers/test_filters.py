@@ -21,7 +21,7 @@ def rng():
 
 
 def chosen(search, X, y=None, **settings):
-    selector = FeatureSelector(search=search, random_state=0, **settings).fit(X, y)
+    selector = FeatureSelector("knn", search=search, random_state=0, **settings).fit(X, y)
     return selector.get_support(indices=True).tolist()
 
 
@@ -55,7 +55,9 @@ def test_mrmr_prefers_a_weaker_column_to_a_copy(rng, criterion):
 
 def test_a_ranker_scores_every_head_of_one_ranking():
     history = (
-        FeatureSelector(search="mrmr").fit(*load_wine(return_X_y=True)).history_.sort_values("n_features")
+        FeatureSelector("knn", search="mrmr")
+        .fit(*load_wine(return_X_y=True))
+        .history_.sort_values("n_features")
     )
     heads = [set(features) for features in history.features]
     assert [len(head) for head in heads] == list(range(1, 14))

@@ -17,7 +17,7 @@ def table():
 
 @pytest.fixture(scope="package")
 def selector(table):
-    return FeatureSelector(search="sfs", max_features=2, random_state=0).fit(*table)
+    return FeatureSelector("knn", search="sfs", max_features=2, random_state=0).fit(*table)
 
 
 @pytest.fixture(scope="package")

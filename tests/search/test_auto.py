@@ -115,14 +115,18 @@ def test_columns_that_only_recognise_a_group_are_left_out():
     groups = np.repeat(np.arange(60), 8)
     y = groups % 2
     X = np.column_stack([y + rng.normal(size=480) * 0.6, rng.normal(size=(60, 3))[groups]])
-    selector = FeatureSelector(max_features=1, random_state=0)
-    assert not selector.fit(X, y).get_support()[0]
-    assert selector.fit(X, y, groups=groups).get_support()[0]
+    assert not FeatureSelector("knn", max_features=1, random_state=0).fit(X, y).get_support()[0]
+    for model in ("knn", "auto", "forest"):
+        assert (
+            FeatureSelector(model, max_features=1, random_state=0).fit(X, y, groups=groups).get_support()[0]
+        )
 
 
 def test_the_front_has_every_smaller_size_and_the_engine_changes_nothing():
     X, y, _ = shifted(150, 12, 6, seed=0)
-    fast, plain = (FeatureSelector(engine=name, random_state=0).fit(X, y) for name in ("auto", "sklearn"))
+    fast, plain = (
+        FeatureSelector("knn", engine=name, random_state=0).fit(X, y) for name in ("auto", "sklearn")
+    )
     assert fast.front_.n_features.tolist() == list(range(1, 13))
     pd.testing.assert_frame_equal(fast.history_, plain.history_)
     assert np.array_equal(fast.get_support(), plain.get_support())
@@ -141,11 +145,11 @@ def test_of_two_copies_only_one_is_kept():
     assert (support[real] ^ support[10:]).all()
 
 
-def test_a_tall_table_is_sampled_and_its_spare_rows_expose_lucky_columns():
+def test_a_tall_table_is_sampled():
     X, y, real = shifted(12_000, 40, 4, seed=0)
     selector = FeatureSelector(max_evals=2, random_state=0).fit(X, y)
     assert set(selector.get_support(indices=True)) == set(real)
-    assert selector.effort_ == {"scored_rows": 10_000, "ranked_rows": 2048, "ranked_columns": 40}
+    assert selector.effort_ == {"scored_rows": 10_000, "ranked_rows": 10_000, "ranked_columns": 40}
 
 
 def test_a_linear_model_does_not_collect_the_lucky_columns_of_a_wide_table():

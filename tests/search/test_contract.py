@@ -34,7 +34,9 @@ X, y = planted_table()
 def fit(name, table=X, target=y, **settings):
     search = SEARCHES[name]()
     search.set_params(**{key: value for key, value in LITTLE.items() if key in search.get_params()})
-    return FeatureSelector(search=search, **{"cv": 3, "random_state": 0, **settings}).fit(table, target)
+    return FeatureSelector(search=search, **{"estimator": "knn", "cv": 3, "random_state": 0, **settings}).fit(
+        table, target
+    )
 
 
 @cache
@@ -118,7 +120,7 @@ def test_a_callback_stops_it(name):
 
 @pytest.mark.parametrize("name", [name for name in SEARCHES if name not in BLIND])
 def test_planted_columns_are_found_with_the_default_settings(name):
-    columns = chosen(FeatureSelector(search=name, cv=3, random_state=0).fit(X, y))
+    columns = chosen(FeatureSelector("knn", search=name, cv=3, random_state=0).fit(X, y))
     assert columns >= PLANTED
     assert len(columns) <= 4
 

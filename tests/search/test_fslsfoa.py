@@ -85,7 +85,7 @@ def test_patience_ends_a_search_that_has_settled():
 
 @pytest.mark.parametrize("options", [{}, {"importance": "difference", "size_per": "run", "children": 3}])
 def test_the_winner_is_the_fittest_subset_ever_scored(uci, options):
-    selector = FeatureSelector(search=FSLSFOA(**options), random_state=0).fit(*uci("sonar"))
+    selector = FeatureSelector("knn", search=FSLSFOA(**options), random_state=0).fit(*uci("sonar"))
     history = selector.history_
     fitness = 0.8 * history.score + 0.2 * (1 - history.n_features / 60)
     assert history.features[fitness.idxmax()] == tuple(selector.get_feature_names_out())

@@ -15,7 +15,7 @@ X = X[:, :8]
 
 
 def fit(search, table=X, target=y, **settings):
-    return FeatureSelector(search=search, cv=3, random_state=0, **settings).fit(table, target)
+    return FeatureSelector("knn", search=search, cv=3, random_state=0, **settings).fit(table, target)
 
 
 def test_exhaustive_scores_each_admitted_subset_once_and_returns_the_best():

@@ -43,7 +43,7 @@ def scored(monkeypatch):
 
 
 def selector(**settings):
-    return FeatureSelector(**{"search": "sfs", "random_state": 0} | settings)
+    return FeatureSelector(**{"estimator": "knn", "search": "sfs", "random_state": 0} | settings)
 
 
 def assert_same(one, other):
@@ -159,8 +159,12 @@ def test_a_command_resumes_from_the_first_release(path, scored):
         "--no-assess",
         "--json",
     ]
-    result = CliRunner().invoke(main, [*command, "--checkpoint", str(path)])
+    result = CliRunner().invoke(main, [*command, "--model", "knn", "--checkpoint", str(path)])
     assert sum(scored) == json.loads(result.stdout)["n_evals"] - 4
+    # The command as it was then written now means another model, which cannot use those scores.
+    again = CliRunner().invoke(main, [*command, "--checkpoint", str(path)])
+    assert "estimator='knn', which was the default" in again.stderr
+    assert again.stdout == CliRunner().invoke(main, command).stdout
 
 
 def test_a_larger_budget_goes_on_and_a_smaller_one_stops_short(path):

@@ -6,24 +6,27 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from fewer._core.cells import MAX_LEVELS
 from fewer._core.coded import CodedTable, target_statistics
 from fewer._core.memory import as_dense, check_memory
 from fewer._core.outliers import inlier_range
 from fewer._core.schema import Schema, infer_types
-from fewer._core.table import Numbers, Sparse, Table
+from fewer._core.table import Numbers, Sparse, Table, as_array
 from fewer._core.target import Task, as_outputs
 
 # A standardised number is clipped at this many standard deviations.
 _MAX_DEVIATIONS = 5.0
+# A sparse table is made dense to look for outliers, if it is no larger than this.
+_MAX_CLIPPED_CELLS = 2**21
 
 
 class TablePreprocessor(TransformerMixin, BaseEstimator):
     """Turn any table into numbers, treating each column by itself.
 
     Numbers and dates are scaled from 0 to 1, and missing ones take the mean. Labels get a 0/1 input for
-    each level, with missing as a level. A sparse table is divided by its ranges and nothing else, so it
+    each level, with missing as a level. A sparse table is scaled but not shifted, so it
     stays sparse unless ``dense`` is set.
 
     Parameters
@@ -132,33 +135,49 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
     def _learn_scales(self, numbers: Numbers) -> None:
         self.min_, self.max_ = np.full((2, numbers.shape[1]), [[-np.inf], [np.inf]])
         is_number = ~np.isin(self.sources_, list(self.levels_))
-        if sparse.issparse(numbers):
-            low, high, mean, n_missing = _sparse_summary(numbers)
-        else:
-            if self.clip:
-                measured = numbers if is_number.all() else numbers[:, is_number]
-                self.min_[is_number], self.max_[is_number] = inlier_range(measured)
-                if np.isfinite(self.min_).any() or np.isfinite(self.max_).any():
-                    numbers.clip(self.min_, self.max_, out=numbers)
-            low, high, mean, n_missing = _summary(numbers)
+        clipped = is_number & (
+            self.clip and not (self.sparse_ and np.prod(numbers.shape) > _MAX_CLIPPED_CELLS)
+        )
+        if clipped.any():
+            limits = inlier_range(as_array(numbers if clipped.all() else numbers[:, clipped]))
+            self.min_[clipped], self.max_[clipped] = limits
+            self._clip(numbers)
+        low, high, mean, n_missing = (
+            _sparse_summary(numbers) if sparse.issparse(numbers) else _summary(numbers)
+        )
         self.had_missing_ = n_missing > 0
         # A column that is one value or empty is a tick box: the mean would erase what it says.
         ticks = (low == high) & self.had_missing_
         low = np.nan_to_num(np.where(ticks, low - np.maximum(np.abs(low), 1.0), low))
         self.fill_ = np.where(ticks, low, np.nan_to_num(mean) if self.fill else np.nan)
-        self.range_ = np.where(high > low, high - low, 1.0)
-        self.low_ = np.zeros_like(low) if self.sparse_ else low
-        if sparse.issparse(numbers):
-            return
-        if self.clip:
-            self.min_ = np.where(is_number & np.isinf(self.min_), low - self.range_, self.min_)
-            self.max_ = np.where(is_number & np.isinf(self.max_), low + 2 * self.range_, self.max_)
+        self.low_, self.range_ = low, np.where(high > low, high - low, 1.0)
+        self.min_ = np.where(clipped & np.isinf(self.min_), low - self.range_, self.min_)
+        self.max_ = np.where(clipped & np.isinf(self.max_), low + 2 * self.range_, self.max_)
         if self.standardise:
             self._standardise(numbers, is_number | np.isin(self.sources_, list(self.statistics_)))
+        if self.sparse_:
+            # Zeros are not stored, and must stay zeros.
+            self.low_, self.min_, self.max_ = np.zeros_like(low), self.min_.clip(max=0), self.max_.clip(min=0)
 
-    def _standardise(self, numbers: np.ndarray, wanted: np.ndarray) -> None:
-        np.copyto(numbers, self.fill_, where=np.isnan(numbers))
-        mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+    def _clip(self, numbers: Numbers) -> None:
+        if sparse.issparse(numbers):
+            numbers.data = numbers.data.clip(self.min_[numbers.indices], self.max_[numbers.indices])
+        elif np.isfinite(self.min_).any() or np.isfinite(self.max_).any():
+            numbers.clip(self.min_, self.max_, out=numbers)
+
+    def _fill(self, numbers: Numbers) -> None:
+        if sparse.issparse(numbers):
+            numbers.data = np.where(np.isnan(numbers.data), self.fill_[numbers.indices], numbers.data)
+        else:
+            np.copyto(numbers, self.fill_, where=np.isnan(numbers))
+
+    def _standardise(self, numbers: Numbers, wanted: np.ndarray) -> None:
+        self._fill(numbers)
+        if sparse.issparse(numbers):
+            mean, variance = mean_variance_axis(numbers, axis=0)
+        else:
+            mean, variance = numbers.mean(axis=0), numbers.var(axis=0)
+        spread = np.sqrt(variance)
         wanted = wanted & (spread > 1e-9 * self.range_)
         self.low_, self.range_ = np.where(wanted, mean, self.low_), np.where(wanted, spread, self.range_)
         reach = np.where(wanted, _MAX_DEVIATIONS * spread, np.inf)
@@ -186,14 +205,11 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         return numbers
 
     def _scale(self, numbers: Numbers) -> Numbers:
+        self._clip(numbers)
+        self._fill(numbers)
         if sparse.issparse(numbers):
-            values, columns = numbers.data, numbers.indices
-            values = np.where(np.isnan(values), self.fill_[columns], values)
-            numbers.data = values / self.range_[columns]
+            numbers.data /= self.range_[numbers.indices]
             return numbers
-        if np.isfinite(self.min_).any() or np.isfinite(self.max_).any():
-            numbers.clip(self.min_, self.max_, out=numbers)
-        np.copyto(numbers, self.fill_, where=np.isnan(numbers))
         numbers -= self.low_
         numbers /= self.range_
         return numbers

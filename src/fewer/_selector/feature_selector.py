@@ -202,7 +202,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
     def _introduce(self, problem: Problem) -> None:
         note = problem.settle().engine_note
         if self.verbose:
-            print(f"The model: {problem.model.name}. {note}", file=sys.stderr)
+            print(f"{note} The model: {problem.model.name}.", file=sys.stderr)
 
     def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
         reads_cells = resolve_model(self.estimator, self.task).is_named

@@ -41,8 +41,6 @@ def metric_of(settings: Settings, target: Target) -> Metric:
 def checked_rows(settings: Settings, model: Model, X: Table, y: Any, groups: Any, sample_weight: Any) -> Rows:
     n_rows = X.shape[0]
     y = as_target(y, n_rows, model.task, task_stated=settings.task is not None)
-    if model.task == "regression" and (y == y[0]).all():
-        raise ValueError(f"y is {y[0]} in every row, so there is nothing to predict.")
     return Rows(X, y, as_groups(groups, n_rows), as_weights(sample_weight, n_rows))
 
 
@@ -64,6 +62,8 @@ def build_problem(
     if settings.max_loss is not None and not check_scalar(settings.max_loss, "max_loss", Real) >= 0:
         raise ValueError(f"max_loss must be 0 or more, in the metric's units, not {settings.max_loss!r}.")
     space, n_threads = settings._space(typed, schema.set_aside), thread_count(settings.n_jobs)
+    if task == "regression" and (rows.y == rows.y[0]).all():
+        raise ValueError(f"y is {rows.y[0]} in every row, so there is nothing to predict.")
     metric = metric or metric_of(settings, Target(rows.y, rows.sample_weight, task))
     cv, log = settings.cv, None
     if settings.checkpoint is not None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fewer._core.cells import MAX_LEVELS
 from fewer._core.fold_plan import Rows
@@ -77,12 +76,11 @@ def salt_for(
 def _robustness_matters(scorer: SubsetScorer) -> bool:
     """Whether any fold has a cell that is clipped, or labels that become target statistics."""
     table = scorer._coded
-    if sparse.issparse(table.values):
-        return False
     if any(len(np.unique(table.codes(at))) > MAX_LEVELS for at in table.levels):
         return True
 
     def prepared(train: np.ndarray, clip: bool) -> np.ndarray:
-        return np.asarray(TablePreprocessor(clip=clip).fit(table[train]).transform(table))
+        numbers = TablePreprocessor(clip=clip).fit(table[train]).transform(table)
+        return numbers if isinstance(numbers, np.ndarray) else numbers.data
 
     return any(not np.array_equal(prepared(train, False), prepared(train, True)) for train, _ in scorer.folds)

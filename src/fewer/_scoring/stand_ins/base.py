@@ -71,10 +71,14 @@ class StandIn(ABC):
         """What is learned for these rows, in the shape of scores."""
         return np.ascontiguousarray(as_array(self._outputs[rows]).T)
 
+    def sums(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """``outputs(rows) @ values``, without a dense matrix of classes."""
+        return np.asarray(self._outputs[rows].T @ values)
+
     def prior(self, rows: np.ndarray) -> np.ndarray:
         """The scores of a model that knows only these rows' targets, as one column."""
         weights = self.weights[rows] + np.float32(1e-12)
-        sums = np.asarray(self._outputs[rows].T @ weights)[:, None]
+        sums = self.sums(rows, weights)[:, None]
         if self.link == Link.IDENTITY:
             return sums / weights.sum()
         # Half a row keeps a class that these rows lack from being impossible.
@@ -101,6 +105,8 @@ class StandIn(ABC):
 
     def respond(self, scores: np.ndarray, response: Response) -> np.ndarray:
         """Scores of one output as a formula takes them."""
+        if self.link == Link.SOFTMAX and response == "predict":
+            return scores.argmax(axis=0)
         scores = scores.astype(np.float64)
         if self.link == Link.IDENTITY:
             return scores[0] * self.target.y.std() + self.target.y.mean()

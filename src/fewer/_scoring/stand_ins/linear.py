@@ -113,19 +113,20 @@ class LinearFold(StandInFold):
                 + np.linalg.solve(_with_ridge(gram, penalty), weighted.T @ self.outputs.T).T @ test.T
             )
         if self.model.is_discriminant:
-            return self._discriminant(gram, self.outputs @ weighted, test)
+            return self._discriminant(gram, self.model.sums(self.train, weighted), test)
         return self._logistic(gram, train, test, penalty)
 
     def _discriminant(self, gram: np.ndarray, class_sums: np.ndarray, test: np.ndarray) -> np.ndarray:
-        sizes = self.outputs @ self.weights
+        sizes = self.model.sums(self.train, self.weights)
         means = class_sums / np.maximum(sizes, 1e-12)[:, None]
         within = (gram - means.T @ class_sums) / max(sizes.sum() - np.count_nonzero(sizes), 1)
         slopes = np.linalg.solve(
             _with_ridge(within, SHRINKAGE * gram.trace() / len(gram) / sizes.sum() + 1e-12), means.T
         ).T
-        logits = slopes @ test.T - 0.5 * (slopes * means).sum(axis=1, keepdims=True)
         # A mean of few rows is itself uncertain, which widens its class.
-        return (self.prior + logits / (1 + len(sizes) / sizes.sum())).astype(np.float32)
+        slopes /= 1 + len(sizes) / sizes.sum()
+        offsets = self.prior - 0.5 * (slopes * means).sum(axis=1, keepdims=True)
+        return slopes.astype(np.float32) @ test.T.astype(np.float32) + offsets.astype(np.float32)
 
     def _logistic(self, gram: np.ndarray, train: np.ndarray, test: np.ndarray, penalty: float) -> np.ndarray:
         """Conjugate gradients, preconditioned by the first Hessian, with a Newton step along each."""

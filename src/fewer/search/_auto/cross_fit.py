@@ -14,7 +14,7 @@ from fewer._core.target import Target, as_columns
 from fewer._parallel.threads import in_threads
 from fewer._run import Masks, Stop
 from fewer._scoring import SubsetScorer
-from fewer._scoring.stand_ins.linear import LinearModel
+from fewer._scoring.stand_ins.linear import LinearFold, LinearModel
 from fewer.search._auto.screen import Pool, make_pool
 from fewer.search._problem import Problem
 
@@ -36,6 +36,10 @@ class CrossFit:
         self.linear = LinearModel(self.table, self.target)
         self.linear_folds = [self.linear.on(*fold) for fold in self.folds]
         self._pools: dict[int, Pool] = {}
+
+    @cached_property
+    def on_all_rows(self) -> LinearFold:
+        return self.linear.on(np.arange(len(self.target.y)), np.arange(0))
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A generator of its own for each job, so that the order of the jobs changes nothing."""

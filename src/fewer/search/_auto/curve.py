@@ -11,8 +11,9 @@ from fewer._run import Limits, tied
 
 #: What each factor of e in the size costs. It is what holds back a wide table, where any share is tiny.
 LOG_SIZE_PRICE = 0.005
-# The real estimator overrules a stand-in by a gain of this many standard errors.
+# A gain of this many standard errors over the folds is clear.
 _CLEAR_GAIN = 2.5
+_SHORT_LIST = 25
 
 
 def ladder(most: int) -> np.ndarray:
@@ -57,11 +58,15 @@ class Curve:
     def costs(self) -> np.ndarray:
         return self.losses.mean(axis=1) + self.prices
 
-    def cheapest(self) -> int:
-        return int(np.argmin(tied(self.costs)))
+    def cheapest(self, n_rows: int) -> int:
+        """The row of the lowest cost. A list that is long for so few rows has to win clearly."""
+        # The bound is that of Fan and Lv (2008).
+        short = self.sizes <= max(_SHORT_LIST, n_rows / np.log(n_rows + 1), self.limits.smallest)
+        costs = np.where(short | ~short.any(), self.costs, np.inf)
+        return self.overruled(int(np.argmin(tied(costs))), self.losses, trusted=True)
 
     def overruled(self, row: int, losses: np.ndarray, *, trusted: bool) -> int:
-        """The best row by the real estimator's ``losses``. A ``trusted`` one yields only to a clear gain."""
+        """The best row by these ``losses``, with prices. A ``trusted`` one yields only to a clear gain."""
         costs = losses + self.prices[:, None]
         means = np.nan_to_num(costs.mean(axis=1), nan=np.inf, posinf=np.inf)
         if trusted and np.isfinite(means[row]):

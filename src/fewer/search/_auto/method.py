@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fewer.search._auto.cross_fit import CrossFit
 from fewer.search._auto.curve import Curve, ladder
 from fewer.search._auto.neighbour_ranker import NeighbourRanker
 from fewer.search._auto.rankers import LinearRanker, Ranker, TreeRanker
+from fewer.search._auto.screen import MAX_BITS, count_significant
 from fewer.search._base import Method
 from fewer.search._problem import Problem
 
@@ -24,6 +26,9 @@ _RANKERS: dict[str, Callable[[CrossFit], Ranker]] = {
 }
 # The front holds every size up to the chosen one, or these: for a costly estimator, and for any.
 _MIN_FRONT, _MAX_FRONT = 12, 200
+# A loss this near to the lowest may yet fall with more columns.
+_STILL_FALLING = 0.02
+_LOOK_AHEAD = 3
 
 
 class Auto(Method):
@@ -45,20 +50,22 @@ class Auto(Method):
             if run.budget.evals_left == 1:
                 raise Stop("max_evals")
             ranker = _best_ranker(cross_fit)
-            curve = _curve(ranker, ladder(min(ranker.reach, run.n_bits)))
+            curve = _curve(ranker)
         finally:
             problem.settle()
             # The screen's own answer comes first, so that a search which is stopped has one.
             run.score(_heads(run, pool.ranking, [int(np.clip(pool.n_significant, 1, 10))]))
         run.progress = 0.7
-        row = _nominate(ranker, curve, curve.cheapest())
+        row = curve.cheapest(len(cross_fit.target.y))
         if (rows := _rows_to_confirm(ranker, curve, row)).size:
+            _nominate(ranker, curve.counts[row])
             curve, row = _confirmed(ranker, curve, row, rows)
         problem.curve = curve.frame(problem.metric, overlap_of(cross_fit.folds))
-        if problem.max_loss is not None and (within := curve.smallest_within(problem.max_loss)) is not None:
-            row = within
+        within = None if problem.max_loss is None else curve.smallest_within(problem.max_loss)
+        count = _with_significant(ranker, curve, row) if within is None else int(curve.counts[within])
+        _nominate(ranker, count)
         run.progress = 0.9
-        _fill_front(ranker, int(curve.counts[_nominate(ranker, curve, row)]))
+        _fill_front(ranker, curve, count)
 
 
 def _best_ranker(cross_fit: CrossFit) -> Ranker:
@@ -70,27 +77,42 @@ def _best_ranker(cross_fit: CrossFit) -> Ranker:
         )
     names = suitable_models(cross_fit.table, cross_fit.target)
     rivals = [kind(cross_fit) for kind in (LinearRanker, TreeRanker) if kind.model_name in names]
-
-    def cost(ranker: Ranker) -> float:
-        return _curve(ranker, ladder(min(ranker.reach, problem.run.n_bits))[::-3], final=False).costs.min()
-
-    best = min(rivals, key=cost)
+    best = (
+        min(rivals, key=lambda ranker: _curve(ranker, coarse=True).costs.min()) if rivals[1:] else rivals[0]
+    )
     if model.is_undecided:
         problem.model = resolve_model(best.model_name, problem.task, problem.seed, problem.y)
     return best
 
 
-def _curve(ranker: Ranker, counts: np.ndarray, *, final: bool = True) -> Curve:
-    """Test these counts of bits, and those at the size limits."""
-    problem = ranker.cross_fit.problem
-    limits, order = problem.run.limits, ranker.order if final else ranker.orders[0]
+def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
+    """Test a ladder of counts, and those at the size limits. It passes the pool only while the loss falls."""
+    cross_fit, problem = ranker.cross_fit, ranker.cross_fit.problem
+    limits, order = problem.run.limits, ranker.orders[0] if coarse else ranker.order
     sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
     ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
-    counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(ranker.reach, ends[0]))])
-    losses, scores = np.stack(ranker.cross_fit.each_fold(lambda index: ranker.test(index, counts)), axis=2)
     # The two models of "auto" pay alike, or the linear one would win by its price.
-    price = TreeRanker.size_price if problem.model.stand_in else ranker.size_price
+    price = TreeRanker.size_price if problem.model.stand_in or coarse else ranker.size_price
+    for most in sorted({min(MAX_BITS, limits.n_bits), min(ranker.reach, limits.n_bits)}):
+        counts = ladder(most)[:: -3 if coarse else 1]
+        counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(most, ends[0]))])
+        losses, scores = np.stack(cross_fit.each_fold(partial(ranker.test, counts=counts)), axis=2)
+        if losses[-1].mean() > losses.mean(axis=1).min() + _STILL_FALLING:
+            break
     return Curve(counts, sizes[counts], losses, scores, limits, price)
+
+
+def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:
+    """The count to keep. With more columns than rows, folds miss some that all rows together can prove."""
+    cross_fit, count = ranker.cross_fit, int(curve.counts[row])
+    n_bits, n_rows = len(ranker.order), len(cross_fit.target.y)
+    if row == len(curve.counts) - 1:  # the stand-in could take no more
+        return max(count, cross_fit.pool(0).n_significant)
+    if n_bits <= n_rows or 4 * count > n_rows:
+        return count
+    following = [cross_fit.columns([bit]) for bit in ranker.order[count : count + _LOOK_AHEAD]]
+    steps = [cross_fit.columns(ranker.order[:count]), *following]
+    return count + count_significant(cross_fit.on_all_rows, steps, n_bits) - 1
 
 
 def _imitates(ranker: Ranker) -> bool:
@@ -129,22 +151,20 @@ def _confirmed(ranker: Ranker, curve: Curve, row: int, rows: np.ndarray) -> tupl
     )
 
 
-def _nominate(ranker: Ranker, curve: Curve, row: int) -> int:
+def _nominate(ranker: Ranker, count: int) -> None:
     run = ranker.cross_fit.problem.run
-    mask = _heads(run, ranker.order, [curve.counts[row]])
+    mask = _heads(run, ranker.order, [count])
     run.nominate(mask[0], run.score(mask)[0])
-    return row
 
 
-def _fill_front(ranker: Ranker, count: int) -> None:
+def _fill_front(ranker: Ranker, curve: Curve, count: int) -> None:
     """Score every smaller size, and enough larger ones to show what more columns would bring."""
     problem = ranker.cross_fit.problem
     run, cheap = problem.run, problem.model.traits.is_quick or problem.scorer.engine != "sklearn"
     counts = np.arange(max(min(count, _MAX_FRONT), _MIN_FRONT) + 1 if cheap else min(count, _MIN_FRONT) + 1)
     if cheap:
-        counts = np.union1d(
-            counts, ladder(min(ranker.reach, run.n_bits, 1000))[:: -1 if problem.scorer.exact else -3]
-        )
+        larger = curve.counts[curve.counts <= max(1000, count)]
+        counts = np.union1d(counts, larger if problem.scorer.exact else larger[larger <= _MAX_FRONT][::-3])
     run.score(_heads(run, ranker.order, counts))
 
 

@@ -23,6 +23,7 @@ _BIT_COST, _MAX_UNPENALISED = 1.0, 60
 _PAIR_VISITS, _MAX_FLIPS = 5e8, 1500
 # Elimination takes this many bits for each that a sampled subset holds, within bounds.
 _HEAD_RATIO, _HEAD_RANGE = 2.2, (8, 60)
+_MIN_CLASS_SHARE = 1 / 8
 _RATE_WEIGHT = 3.0  # nats for each factor of e in a bit's inclusion rate
 # Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
 _MAX_RANGE_RATIO = 30
@@ -39,16 +40,24 @@ class NeighbourRanker(Ranker):
         self._own = _as_the_model_sees_it(cross_fit)
         self._inputs = [self._own or self._design.learned_on(train) for train, _ in cross_fit.folds]
         self.reach = max(MAX_BITS, int(4 * _PAIR_VISITS / min(len(cross_fit.target.y), MAX_ROWS) ** 2))
+        # Among many overlapping classes the others are nearer whatever the columns, and ties would look best.
+        target = cross_fit.target
+        self._margins = bool(
+            target.n_classes
+            and np.mean(np.bincount(target.codes)[target.codes]) > _MIN_CLASS_SHARE * len(target.y)
+        )
         self._rates = np.zeros((len(cross_fit.folds), cross_fit.space.limits.n_bits))
 
     def rank(self, index: int) -> np.ndarray:
         cross_fit, pool = self.cross_fit, self.cross_fit.pool(index)
         rows, n_bits = self._some(cross_fit.folds[index][0], MAX_ROWS), len(pool.bits)
-        walk = Neighbourhood(self._sample(self._inputs[index], rows, pool.bits[:, None]), margins=True)
+        walk = Neighbourhood(
+            self._sample(self._inputs[index], rows, pool.bits[:, None]), margins=self._margins
+        )
         walk.start_from(range(max(2, min(pool.n_significant, n_bits // 5, 30))))
         n_tried = (len(pool.ranking) - pool.n_significant) / _MAX_UNPENALISED
         costs = _BIT_COST + 2 * np.log(max(1, n_tried)) * (np.arange(n_bits) >= pool.n_significant)
-        n_sweeps = int(np.clip(min(_MAX_FLIPS, _PAIR_VISITS / len(rows) ** 2) // n_bits, 4, 30))
+        n_sweeps = int(np.clip(min(_MAX_FLIPS, _PAIR_VISITS / len(rows) ** 2) // n_bits, 4, 20))
         rates = walk.inclusion_rates(costs, n_sweeps, cross_fit.rng(index, 1), cross_fit.check_budget)
         self._rates[index, pool.bits] = rates
         return pool.bits[np.argsort(-rates, kind="stable")]
@@ -62,7 +71,9 @@ class NeighbourRanker(Ranker):
         rows = self._some(everything, MAX_ROWS)
         sample = self._sample(self._own or self._design.learned_on(everything), rows, head[:, None])
         bits, priors = np.arange(len(head)), _RATE_WEIGHT * np.log(rates[head] + 0.02)
-        orders = [walk.elimination_order(bits, priors, cross_fit.check_budget) for walk in _walks(sample)]
+        orders = [
+            walk.elimination_order(bits, priors, cross_fit.check_budget) for walk in self._walks(sample)
+        ]
         return head[consensus(orders)]
 
     def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +82,7 @@ class NeighbourRanker(Ranker):
         train = self._some(self.cross_fit.folds[index][0], MAX_ROWS - len(test))
         steps = np.split(self.orders[index][: counts[-1]], counts[:-1])
         sample = self._sample(self._inputs[index], train, steps, test)
-        losses = [walk.prefix_losses(np.arange(len(steps))) for walk in _walks(sample)]
+        losses = [walk.prefix_losses(np.arange(len(steps))) for walk in self._walks(sample)]
         outputs, weights = sample.targets, self._weights(np.concatenate([train, test]))
         guess = np.average(
             (outputs - np.average(outputs, axis=0, weights=weights)) ** 2, axis=0, weights=weights
@@ -83,6 +94,10 @@ class NeighbourRanker(Ranker):
         return rows[
             sample_rows(cross_fit.target.y[rows], cross_fit.target.task, most, cross_fit.rng(len(rows), 2))
         ]
+
+    def _walks(self, sample: Sample) -> list[Neighbourhood]:
+        """By the error of a vote and, where they serve, by margins. Their mean is less noisy than either."""
+        return [Neighbourhood(sample, margins=kind) for kind in sorted({False, self._margins})]
 
     def _weights(self, rows: np.ndarray) -> np.ndarray:
         target = self.cross_fit.target
@@ -122,13 +137,6 @@ class NeighbourRanker(Ranker):
             blocks,
             weights,
         )
-
-
-def _walks(sample: Sample) -> list[Neighbourhood]:
-    """By the error of a vote and, for classes, by margins. Their mean is less noisy than either."""
-    return [
-        Neighbourhood(sample, margins=kind) for kind in ((False,) if sample.codes is None else (False, True))
-    ]
 
 
 def _blocks(cross_fit: CrossFit) -> np.ndarray:

@@ -168,8 +168,7 @@ class LinearRanker(StandInRanker):
         return self._eliminate(self.cross_fit.pool(index).bits, self.cross_fit.linear_folds[index])
 
     def refine(self, order: np.ndarray) -> np.ndarray:
-        fold = self.cross_fit.linear.on(np.arange(len(self.cross_fit.target.y)), np.arange(0))
-        return self._eliminate(order[:MAX_BITS], fold)
+        return self._eliminate(order[:MAX_BITS], self.cross_fit.on_all_rows)
 
     def _eliminate(self, bits: np.ndarray, fold: LinearFold) -> np.ndarray:
         inputs = fold.inputs_of(self.cross_fit.columns(bits))
@@ -177,7 +176,7 @@ class LinearRanker(StandInRanker):
         weighted = cells * fold.weights[:, None]
         # This penalty expects all inputs together to explain about as much as the noise does.
         inverse = np.linalg.inv(weighted.T @ cells + len(inputs) * np.eye(len(inputs)))
-        slopes = inverse @ (fold.outputs @ weighted).T
+        slopes = inverse @ fold.model.sums(fold.train, weighted).T
         lasted = np.full(len(inputs), np.inf)
         for step in range(np.count_nonzero(owners >= 0)):
             left = np.flatnonzero((lasted == np.inf) & (owners >= 0))

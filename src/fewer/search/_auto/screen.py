@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
+from scipy.special import chdtrc
 
 from fewer._core.table import Numbers, as_array, take_columns
+from fewer._core.target import as_outputs
+from fewer._scoring.stand_ins.linear import LinearFold
 from fewer.search._correlation import Standardised
 from fewer.search._space import Space
 
@@ -12,7 +16,7 @@ _FALSE_DISCOVERY_RATE = 0.05
 _PAIR_ROWS = 2000
 _PAIR_CONTRASTS = 4
 # Multiply-adds for the pairs, which sets how many columns are paired.
-_PAIR_WORK = 4e9
+_PAIR_WORK = 1e9
 # The strongest of many chance pairs varies between shuffles by less than this.
 _PAIR_MARGIN = 1.3
 MAX_BITS = 300
@@ -115,3 +119,31 @@ def _pair_strengths(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
         squares[np.arange(block.shape[1]), np.arange(start, start + block.shape[1])] /= 2
         best[start : start + 512] = squares.max(axis=1)
     return best
+
+
+def count_significant(fold: LinearFold, steps: list[np.ndarray], n_tried: int) -> int:
+    """How many ``steps``, which are sets of columns, to take: the first, and on to the last real one.
+
+    A real one is significant alone although it was picked from ``n_tried``, and adds to those before it.
+    """
+    outputs = as_outputs(fold.model.target.y[fold.train], fold.model.target.task)
+    outputs, earlier, count = outputs - outputs.mean(axis=0), np.empty((len(outputs), 0)), 1
+
+    def p_value(cells: np.ndarray, given: np.ndarray) -> float:
+        basis = linalg.orth(given)
+        first, second = (
+            linalg.orth(part - basis @ (basis.T @ part), rcond=1e-8) for part in (cells, outputs)
+        )
+        statistic = (len(outputs) - basis.shape[1] - 1) * ((first.T @ second) ** 2).sum()
+        return float(chdtrc(max(1, first.shape[1] * second.shape[1]), statistic))
+
+    for place, columns in enumerate(steps, 1):
+        cells = fold.centred(fold.inputs_of(columns))[0]
+        if (
+            place > 1
+            and max(p_value(cells, np.zeros((len(cells), 1))) * n_tried, p_value(cells, earlier))
+            < _FALSE_DISCOVERY_RATE
+        ):
+            count = place
+        earlier = np.hstack([earlier, cells])
+    return count
