@@ -179,7 +179,7 @@ def test_ctrl_c_and_the_callback_keep_the_best_so_far(table):
 
 
 def test_verbose_writes_to_standard_error_only(table, capsys):
-    FeatureSelector(verbose=1).fit(*table)
+    FeatureSelector("knn", verbose=1).fit(*table)
     printed = capsys.readouterr()
     assert (printed.out, "knn engine" in printed.err) == ("", True)
 

@@ -98,7 +98,7 @@ def test_groups_may_mix_numbers_and_text():
     ("settings", "data", "message"),
     [
         ({}, {"y": ["no", "yes"] * 29 + ["no", np.nan]}, "y contains NaN"),
-        ({}, {"X": NOISE[:5], "y": Y[:5]}, "Too few rows for knn"),
+        ({"estimator": "knn"}, {"X": NOISE[:5], "y": Y[:5]}, "Too few rows for knn"),
         ({"task": "regression"}, {"y": np.ones(60)}, "nothing to predict"),
         ({}, {"y": "a"}, "y must hold a value for each row"),
         ({}, {"y": pd.cut(SIGNAL, 2)}, "y holds Interval"),
