@@ -56,10 +56,6 @@ class Metric:
     is_ranking: bool = False
     #: Undefined on a fold that lacks a class.
     needs_every_class: bool = False
-    #: A rare class counts for more than its share of the rows.
-    favours_rare_classes: bool = False
-    #: Rises and falls with the squared error of a neighbour vote.
-    follows_squared_error: bool = False
     #: For a metric of two classes, the name to use with more.
     multiclass_name: str | None = None
     #: Is about the class that is labelled 1.
@@ -77,9 +73,7 @@ class Metric:
     @property
     def spans_one(self) -> bool:
         """Whether useful scores lie about one apart. R² and its kin are relative to a dummy already."""
-        return self.best == 1 or (
-            self.best == 0 and self.task == "classification" and self.follows_squared_error
-        )
+        return self.best == 1 or self.function is formulas.brier
 
     def limits(self, seen: np.ndarray) -> tuple[float, float]:
         """The worst and best possible scores. A custom metric's are judged from the scores ``seen``."""
@@ -165,23 +159,20 @@ _LOSS_OF_SHARES: dict[str, Any] = {
 }
 _RANKING: dict[str, Any] = {
     "is_ranking": True,
-    "favours_rare_classes": True,
     "responses": ("decision_function", "predict_proba"),
 }
 
 _METRICS = [
-    _of_classes("accuracy", formulas.accuracy, is_percentage=True, follows_squared_error=True),
+    _of_classes("accuracy", formulas.accuracy, is_percentage=True),
     _of_classes(
         "balanced_accuracy",
         formulas.balanced_accuracy,
         "balanced accuracy",
         is_percentage=True,
-        favours_rare_classes=True,
-        follows_squared_error=True,
     ),
     _of_classes("matthews_corrcoef", formulas.matthews, worst=-1.0),
     _of_classes("neg_log_loss", formulas.log_loss, **_LOSS_OF_SHARES),
-    _of_classes("neg_brier_score", formulas.brier, follows_squared_error=True, **_LOSS_OF_SHARES),
+    _of_classes("neg_brier_score", formulas.brier, **_LOSS_OF_SHARES),
     _of_classes(
         "roc_auc",
         formulas.binary_auc,
@@ -199,7 +190,6 @@ _METRICS = [
             rate,
             partial(formulas.class_rate, rate=rate),
             "F-measure" if rate == "f1" else "",
-            favours_rare_classes=True,
             multiclass_name=f"{rate}_macro",
             needs_class_one=True,
         )
@@ -209,7 +199,6 @@ _METRICS = [
         _of_classes(
             f"{rate}_{average}",
             partial(formulas.class_rate, rate=rate, average=average),
-            favours_rare_classes=average == "macro",
         )
         for rate in formulas.RATES
         for average in ("macro", "micro", "weighted")
@@ -222,14 +211,13 @@ _METRICS = [
             responses=("predict_proba",),
             is_ranking=True,
             needs_every_class=True,
-            favours_rare_classes=not suffix,
         )
         for scheme in ("ovr", "ovo")
         for suffix in ("", "_weighted")
     ),
-    Metric("r2", "R²", -math.inf, 1.0, "regression", formulas.r2, follows_squared_error=True),
-    _of_values("neg_mean_squared_error", formulas.squared_error, follows_squared_error=True),
-    _of_values("neg_root_mean_squared_error", formulas.root_squared_error, follows_squared_error=True),
+    Metric("r2", "R²", -math.inf, 1.0, "regression", formulas.r2),
+    _of_values("neg_mean_squared_error", formulas.squared_error),
+    _of_values("neg_root_mean_squared_error", formulas.root_squared_error),
     _of_values("neg_mean_absolute_error", formulas.absolute_error),
     Metric("explained_variance", "explained_variance", -math.inf),
     Metric("mutual_info_score", "mutual_info_score", best=math.inf),

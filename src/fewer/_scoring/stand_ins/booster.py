@@ -65,8 +65,10 @@ class BoosterFold(StandInFold):
     def predict(self, columns: np.ndarray) -> np.ndarray:
         return self._fit(columns)[0][:, len(self.train) :]
 
-    def training_loss(self, columns: np.ndarray) -> float:
-        return self.model.loss(self._fit(columns)[0][:, : len(self.train)], self.train)
+    def losses(self, columns: np.ndarray) -> tuple[float, float]:
+        """On the training rows, and on the test rows."""
+        learned, held_out = np.split(self._fit(columns)[0], [len(self.train)], axis=1)
+        return self.model.loss(learned, self.train), self.model.loss(held_out, self.test)
 
     def gains(self, columns: np.ndarray) -> np.ndarray:
         """The training loss that each column's splits save, for every column of the table."""

@@ -1,6 +1,7 @@
 """Score against size, from folds that ranked for themselves, and the size to take from it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,15 @@ def ladder(most: int) -> np.ndarray:
     return np.append(counts[1.1 * counts <= most], most).astype(np.intp)
 
 
+class TradeOff(NamedTuple):
+    """How a model family weighs loss against size."""
+
+    #: What keeping every column costs.
+    size_price: float
+    #: How many standard errors of a size's gap to the largest sizes are held against it.
+    caution: float
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Held-out results of the heads of each fold's ranking. The arrays have a row for each count.
@@ -41,7 +51,7 @@ class Curve:
     losses: np.ndarray
     scores: np.ndarray
     limits: Limits
-    size_price: float
+    trade_off: TradeOff
 
     @property
     def prices(self) -> np.ndarray:
@@ -50,30 +60,34 @@ class Curve:
         The unit is largest where half is explained: near either end, a small loss means more.
         """
         best = float(np.clip(self.losses.mean(axis=1).min(), 1e-6, 0.99))
-        shares = self.size_price * self.sizes / self.limits.total + LOG_SIZE_PRICE * np.log(self.sizes)
+        shares = self.trade_off.size_price * self.sizes / self.limits.total + LOG_SIZE_PRICE * np.log(
+            self.sizes
+        )
         allowed = self.limits.admits(self.sizes)
         return np.where(allowed | ~allowed.any(), np.sqrt(best * (1 - best)) * shares, np.inf)
 
     @property
     def costs(self) -> np.ndarray:
-        return self.losses.mean(axis=1) + self.prices
+        """Loss and price. Few rows can flatter a short list, so its standard error is added."""
+        gaps = self.losses - self.losses[len(self.losses) * 2 // 3 :].mean(axis=0)
+        return self.losses.mean(axis=1) + self.trade_off.caution * _standard_errors(gaps) + self.prices
 
     def cheapest(self, n_rows: int) -> int:
         """The row of the lowest cost. A list that is long for so few rows has to win clearly."""
         # The bound is that of Fan and Lv (2008).
         short = self.sizes <= max(_SHORT_LIST, n_rows / np.log(n_rows + 1), self.limits.smallest)
-        costs = np.where(short | ~short.any(), self.costs, np.inf)
-        return self.overruled(int(np.argmin(tied(costs))), self.losses, trusted=True)
+        row = int(np.argmin(tied(np.where(short | ~short.any(), self.costs, np.inf))))
+        longer = np.where(short[:, None] & (np.arange(len(short)) != row)[:, None], np.nan, self.losses)
+        return self.overruled(row, longer, trusted=True)
 
     def overruled(self, row: int, losses: np.ndarray, *, trusted: bool) -> int:
         """The best row by these ``losses``, with prices. A ``trusted`` one yields only to a clear gain."""
-        costs = losses + self.prices[:, None]
-        means = np.nan_to_num(costs.mean(axis=1), nan=np.inf, posinf=np.inf)
+        means = np.nan_to_num(losses.mean(axis=1) + self.prices, nan=np.inf, posinf=np.inf)
         if trusted and np.isfinite(means[row]):
-            with np.errstate(invalid="ignore"):
-                gains = costs[row] - costs
-                errors = gains.std(axis=1) / np.sqrt(max(gains.shape[1] - 1, 1))
-                means[~(gains.mean(axis=1) > _CLEAR_GAIN * errors)] = np.inf
+            gains = losses[row] - losses
+            means[~(gains.mean(axis=1) > _CLEAR_GAIN * _standard_errors(gains)) | (means >= means[row])] = (
+                np.inf
+            )
         return int(np.argmin(tied(means))) if np.isfinite(means).any() else row
 
     def with_scores(self, real: np.ndarray) -> np.ndarray:
@@ -97,11 +111,14 @@ class Curve:
     def frame(self, metric: Metric, overlap: float) -> pd.DataFrame:
         """With a 95% interval from the folds' spread, widened by ``overlap`` for the rows that they share."""
         n_folds, score = self.scores.shape[1], self.scores.mean(axis=1)
-        margin = (
-            stdtrit(n_folds - 1, 0.975) * self.scores.std(axis=1) * np.sqrt(overlap / max(n_folds - 1, 1))
-        )
+        margin = stdtrit(n_folds - 1, 0.975) * _standard_errors(self.scores) * np.sqrt(overlap)
         worst, best = metric.limits(self.scores)
         ends = {"low": np.maximum(score - margin, worst), "high": np.minimum(score + margin, best)}
         return pd.DataFrame({"n_features": self.sizes, "score": score, **ends})[~np.isnan(score)].reset_index(
             drop=True
         )
+
+
+def _standard_errors(values: np.ndarray) -> np.ndarray:
+    """Of each row's mean over the folds."""
+    return values.std(axis=1) / np.sqrt(max(values.shape[1] - 1, 1))

@@ -92,14 +92,14 @@ def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
     ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
     # The two models of "auto" pay alike, or the linear one would win by its price.
-    price = TreeRanker.size_price if problem.model.stand_in or coarse else ranker.size_price
+    trade_off = TreeRanker.trade_off if problem.model.stand_in or coarse else ranker.trade_off
     for most in sorted({min(MAX_BITS, limits.n_bits), min(ranker.reach, limits.n_bits)}):
         counts = ladder(most)[:: -3 if coarse else 1]
         counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(most, ends[0]))])
         losses, scores = np.stack(cross_fit.each_fold(partial(ranker.test, counts=counts)), axis=2)
         if losses[-1].mean() > losses.mean(axis=1).min() + _STILL_FALLING:
             break
-    return Curve(counts, sizes[counts], losses, scores, limits, price)
+    return Curve(counts, sizes[counts], losses, scores, limits, trade_off)
 
 
 def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:

@@ -12,9 +12,10 @@ from fewer._core.target import as_columns, class_codes
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 from fewer._scoring.stand_ins.linear import Design
 from fewer.search._auto.cross_fit import CrossFit
+from fewer.search._auto.curve import TradeOff
 from fewer.search._auto.neighbour_kernels import MAX_ROWS
 from fewer.search._auto.neighbourhood import Neighbourhood, Sample
-from fewer.search._auto.rankers import Ranker, consensus
+from fewer.search._auto.rankers import LinearRanker, Ranker, consensus
 from fewer.search._auto.screen import MAX_BITS
 
 # What a bit costs the sampler, in nats. Those that are not significant cost more if they are many.
@@ -24,13 +25,15 @@ _PAIR_VISITS, _MAX_FLIPS = 5e8, 1500
 # Elimination takes this many bits for each that a sampled subset holds, within bounds.
 _HEAD_RATIO, _HEAD_RANGE = 2.2, (8, 60)
 _MIN_CLASS_SHARE = 1 / 8
-_RATE_WEIGHT = 3.0  # nats for each factor of e in a bit's inclusion rate
+# Prior nats for each factor of e in a bit's inclusion rate, and in its place for a linear model.
+_RATE_WEIGHT, _LINEAR_WEIGHT = 3.0, 1.5
 # Sums of squares in float32 lose the narrow columns beyond this ratio of ranges.
 _MAX_RANGE_RATIO = 30
 
 
 class NeighbourRanker(Ranker):
-    size_price = 0.62
+    # Every column enters the distances, so a weak one costs neighbours much.
+    trade_off = TradeOff(0.66, caution=0)
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
@@ -70,7 +73,8 @@ class NeighbourRanker(Ranker):
         everything = np.arange(len(cross_fit.target.y))
         rows = self._some(everything, MAX_ROWS)
         sample = self._sample(self._own or self._design.learned_on(everything), rows, head[:, None])
-        bits, priors = np.arange(len(head)), _RATE_WEIGHT * np.log(rates[head] + 0.02)
+        bits, linear_places = np.arange(len(head)), np.argsort(LinearRanker(cross_fit).order)[head]
+        priors = _RATE_WEIGHT * np.log(rates[head] + 0.02) - _LINEAR_WEIGHT * np.log1p(linear_places)
         orders = [
             walk.elimination_order(bits, priors, cross_fit.check_budget) for walk in self._walks(sample)
         ]
@@ -100,12 +104,8 @@ class NeighbourRanker(Ranker):
         return [Neighbourhood(sample, margins=kind) for kind in sorted({False, self._margins})]
 
     def _weights(self, rows: np.ndarray) -> np.ndarray:
-        target = self.cross_fit.target
-        weights = np.ones(len(rows)) if target.weights is None else target.weights[rows] + 1e-12
-        if target.n_classes and self.cross_fit.problem.metric.favours_rare_classes:
-            # Balance the classes only halfway, or a handful of rare rows would dominate.
-            return weights / np.sqrt(np.bincount(target.codes[rows], weights))[target.codes[rows]]
-        return weights
+        weights = self.cross_fit.target.weights
+        return np.ones(len(rows)) if weights is None else weights[rows] + 1e-12
 
     def _sample(
         self,

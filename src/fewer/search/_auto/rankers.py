@@ -13,6 +13,7 @@ from fewer._scoring.stand_ins.base import StandInFold
 from fewer._scoring.stand_ins.booster import Booster
 from fewer._scoring.stand_ins.linear import LinearFold
 from fewer.search._auto.cross_fit import CrossFit
+from fewer.search._auto.curve import TradeOff
 from fewer.search._auto.screen import MAX_BITS
 from fewer.search._correlation import Standardised
 
@@ -20,6 +21,8 @@ from fewer.search._correlation import Standardised
 _DROPPED_SHARE, _HEAD = 0.25, 16
 # To trees, columns that correlate this well are copies.
 _COPY_CORRELATION = 0.999
+# For each input. It expects all inputs together to explain about as much as the noise does.
+_RANKING_PENALTY = 1.0
 
 
 def consensus(orders: list[np.ndarray]) -> np.ndarray:
@@ -36,8 +39,7 @@ class Ranker(ABC):
         All bits from best to worst, by each fold's training rows.
     """
 
-    #: What keeping every column costs, in the curve's unit of loss.
-    size_price: ClassVar[float]
+    trade_off: ClassVar[TradeOff]
     #: The most bits that :meth:`test` can take.
     reach: int
 
@@ -97,12 +99,12 @@ class StandInRanker(Ranker):
 class TreeRanker(StandInRanker):
     """Drops the bits that gain least. It refits without each of the last few, which shows redundancy."""
 
-    model_name, size_price, reach = BOOSTED_TREES, 0.08, MAX_BITS
+    model_name, trade_off, reach = BOOSTED_TREES, TradeOff(0.09, caution=1), MAX_BITS
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
-        self._booster = Booster(cross_fit.table, cross_fit.target)
-        self.folds = self._fits = [self._booster.on(*fold) for fold in cross_fit.folds]
+        booster = Booster(cross_fit.table, cross_fit.target)
+        self.folds = self._fits = [booster.on(*fold) for fold in cross_fit.folds]
 
     def rank(self, index: int) -> np.ndarray:
         cross_fit, fit, pool = self.cross_fit, self._fits[index], self.cross_fit.pool(index)
@@ -116,11 +118,14 @@ class TreeRanker(StandInRanker):
             bits = bits[np.lexsort((-gains[bits], ~np.isin(bits, pool.interacting)))]
             n_left = max(_HEAD, int(len(bits) * (1 - _DROPPED_SHARE)))
             bits, dropped = bits[:n_left], np.concatenate([bits[n_left:], dropped])
-        return np.concatenate([self._eliminate(bits, fit.training_loss), dropped])
+        return np.concatenate([self._eliminate(bits, lambda columns: fit.losses(columns)[0]), dropped])
 
     def refine(self, order: np.ndarray) -> np.ndarray:
-        fit = self._booster.on(np.arange(len(self.cross_fit.target.y)), np.arange(0))
-        return self._eliminate(order[:_HEAD], fit.training_loss)
+        def loss(columns: np.ndarray) -> float:
+            # The training loss is smooth, and the held-out one shows what is only learned by heart.
+            return float(np.sum(self.cross_fit.each_fold(lambda index: self._fits[index].losses(columns))))
+
+        return self._eliminate(order[:_HEAD], loss)
 
     def _eliminate(self, bits: np.ndarray, loss_of: Callable[[np.ndarray], float]) -> np.ndarray:
         """Backward elimination. Bits are missed more as others go, so only the least missed is refitted."""
@@ -157,7 +162,8 @@ def _copies(cross_fit: CrossFit, fold: LinearFold, bits: np.ndarray) -> np.ndarr
 class LinearRanker(StandInRanker):
     """Drops from a ridge regression, one by one, the input that it misses least."""
 
-    model_name, size_price = LINEAR_MODEL, 0.015
+    # A weak column costs a linear model little, so it is dropped only with confidence.
+    model_name, trade_off = LINEAR_MODEL, TradeOff(0.01, caution=2)
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
@@ -174,8 +180,7 @@ class LinearRanker(StandInRanker):
         inputs = fold.inputs_of(self.cross_fit.columns(bits))
         owners, cells = self.cross_fit.space.bit_of[fold.sources[inputs]], fold.centred(inputs)[0]
         weighted = cells * fold.weights[:, None]
-        # This penalty expects all inputs together to explain about as much as the noise does.
-        inverse = np.linalg.inv(weighted.T @ cells + len(inputs) * np.eye(len(inputs)))
+        inverse = np.linalg.inv(weighted.T @ cells + _RANKING_PENALTY * len(inputs) * np.eye(len(inputs)))
         slopes = inverse @ fold.model.sums(fold.train, weighted).T
         lasted = np.full(len(inputs), np.inf)
         for step in range(np.count_nonzero(owners >= 0)):
