@@ -28,7 +28,7 @@ def main():
     show(
         "Column masks, everyday defaults: means over 5 splits of ionosphere, musk1, sonar, vehicle and wdbc",
         whole_fits(
-            lambda kind, seed: FeatureSelector(search=kind(), random_state=seed),
+            lambda kind, seed: FeatureSelector("knn", search=kind(), random_state=seed),
             ("ionosphere", "musk1", "sonar", "vehicle", "wdbc"),
             n_splits=5,
         ),

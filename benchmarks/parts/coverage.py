@@ -62,7 +62,7 @@ def trial(draw, n_rows, metric, seed):
     rng = np.random.default_rng(seed)
     X, y, groups = draw(rng, n_rows)
     task = "regression" if metric == "r2" else "classification"
-    selector = FeatureSelector(task=task, random_state=seed)
+    selector = FeatureSelector("knn", task=task, random_state=seed)
     result = assess(selector, X, y, groups, scoring=metric)
     fresh = draw(rng, FRESH_ROWS)[:2]
     models = selector.fit(X, y, groups), fit_clone(without_selection(selector), X, y)

@@ -10,7 +10,7 @@ from fewer import FeatureSelector
 
 def measure(name):
     X, y = load(name)
-    scaled, selector = minmax_scale(X), FeatureSelector(search="fslsfoa", random_state=0)
+    scaled, selector = minmax_scale(X), FeatureSelector("knn", search="fslsfoa", random_state=0)
     fit, call = side_by_side(
         lambda: selector.fit(X, y), lambda: cross_val_score(KNeighborsClassifier(), scaled, y, cv=5)
     )

@@ -13,7 +13,9 @@ LIMIT = 10
 
 def main():
     X, y = load("musk1")
-    models = {name: FeatureSelector(search=name, random_state=0) for name in SEARCHES if name != "exhaustive"}
+    models = {
+        name: FeatureSelector("knn", search=name, random_state=0) for name in SEARCHES if name != "exhaustive"
+    }
     models["elm-bso"] = FeatureSelector("elm", search="bso", random_state=0)
     models |= {f"fam-{name}": FAMBSOClassifier(name, random_state=0) for name in ("bso", "ga", "pso")}
     rows = []

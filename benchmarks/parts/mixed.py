@@ -3,7 +3,7 @@
 from benchmarks.common import show
 from benchmarks.mixed import TWELVE, as_rows, by_table
 
-SEEDS = (0, 1)
+SEEDS, BUDGETS = (0, 1), (0.002, 0.01)
 
 
 def default(split):
@@ -31,6 +31,17 @@ def given_lightgbm(split):
     }
 
 
+def within_budget(split):
+    """The loss on new rows against the size that the curve rates best, which a budget of 0 gives."""
+    points = {}
+    for budget in (0, *BUDGETS):
+        selector, _ = split.select(scoring=split.scoring, max_loss=budget)
+        points[budget] = split.points(selector), 100 * selector.support_.mean()
+    losses = {f"loss at {budget}": points[0][0] - points[budget][0] for budget in BUDGETS}
+    return losses | {f"kept % at {budget}": kept for budget, (_, kept) in points.items()}
+
+
 def main():
     show("The default, in points against all columns", as_rows(by_table(default, TWELVE, SEEDS)))
     show("Given LightGBM and the metric", as_rows(by_table(given_lightgbm, TWELVE, SEEDS)))
+    show("max_loss, in points", as_rows(by_table(within_budget, TWELVE, SEEDS)))

@@ -53,15 +53,18 @@ def planted(name, make, task, select, n_tables):
 
 
 def main():
-    FeatureSelector().fit(*xor(100, 5, 0)[:2])  # compiles
+    FeatureSelector("knn").fit(*xor(100, 5, 0)[:2])  # compiles
     results, baseline = over_tables(auto(), 40), over_tables(all_columns, 40)
     rows = [
-        {"table": "the 14 sets", **summary(results[results.index < 10], baseline[baseline.index < 10])},
         {"table": "the 14 sets, 40 splits", **summary(results, baseline)},
     ]
     rows += [one_table(name, name) for name in ("madelon", "colon", "leukemia", "warpAR10P")]
     show("auto, judged by 5-NN on 10 splits of each table", rows)
     show("Other tables", [one_table(*named) for named in other_tables()])
-    rows = [planted(name, make, task, auto(task=task), 10) for name, (make, task) in PLANTED.items()]
+    rows = [
+        planted(f"{name}, {model}", make, task, auto(model, task=task), 10)
+        for name, (make, task) in PLANTED.items()
+        for model in ("auto", "knn")
+    ]
     rows.append(planted("the first, by Boruta", *next(iter(PLANTED.values())), peers.boruta, 2))
     show("Planted columns, selected on 70% of the rows", rows)

@@ -26,7 +26,7 @@ def model_of(method):
         return FuzzyARTMAP()
     if method == "FAM-BSO":
         return FAMBSOClassifier(random_state=0)
-    return FeatureSelector(search=method.lower(), random_state=0)
+    return FeatureSelector("auto" if method == "auto" else "knn", search=method.lower(), random_state=0)
 
 
 def word_counts(n_rows, n_columns, n_real, seed):

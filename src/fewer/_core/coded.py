@@ -66,20 +66,30 @@ def _codes(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:
     return np.append(second + 1, 0)[first], [None, *levels.tolist()]
 
 
-def target_statistics(codes: np.ndarray, n_levels: int, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def target_statistics(
+    codes: np.ndarray, n_levels: int, targets: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """How far each level's mean target lies from the overall mean, and the same for each row, without it.
 
     ``targets`` has a column for each output. A level's mean is shrunk by as many rows of no effect as the
     spread within and between levels calls for.
     """
-    part, deviations = tie_order(len(codes)) % _N_PARTS, targets - targets.mean(axis=0)
-    cells, shape = codes * _N_PARTS + part, (n_levels, _N_PARTS)
-    counts = np.bincount(cells, minlength=n_levels * _N_PARTS).reshape(*shape, 1)
-    sums = np.stack([np.bincount(cells, each, counts.size).reshape(shape) for each in deviations.T], axis=2)
+    weights = (
+        np.ones(len(codes)) if weights is None or not weights.any() else weights / weights[weights > 0].mean()
+    )
+    part, deviations = (
+        tie_order(len(codes)) % _N_PARTS,
+        targets - np.average(targets, axis=0, weights=weights),
+    )
+    cells, shape, n_rows = codes * _N_PARTS + part, (n_levels, _N_PARTS), weights.sum()
+    counts = np.bincount(cells, weights, n_levels * _N_PARTS).reshape(*shape, 1)
+    sums = np.stack(
+        [np.bincount(cells, each * weights, counts.size).reshape(shape) for each in deviations.T], axis=2
+    )
     sizes, totals = counts.sum(axis=1), sums.sum(axis=1)
-    explained, n_seen = (totals**2 / np.maximum(sizes, 1)).sum(), np.count_nonzero(sizes)
-    within = ((deviations**2).sum() - explained) / max(len(codes) - n_seen, 1)
-    between = (explained - (n_seen - 1) * within) / max(len(codes) - (sizes**2).sum() / len(codes), 1)
+    explained, n_seen = (totals**2 / np.maximum(sizes, 1e-12)).sum(), np.count_nonzero(sizes)
+    within = ((weights @ deviations**2).sum() - explained) / max(n_rows - n_seen, 1)
+    between = (explained - (n_seen - 1) * within) / max(n_rows - (sizes**2).sum() / n_rows, 1)
     prior = np.clip(within / max(between, 1e-12), 0.1, 100)
     others = (totals[codes] - sums[codes, part]) / (sizes[codes] - counts[codes, part] + prior)
     return totals / (sizes + prior), others

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from fewer._core.metrics import Metric
-from fewer._core.outliers import clip_outliers
+from fewer._core.outliers import clip_slips
 from fewer._core.splits import Fold, list_folds, sample_rows
 from fewer._core.table import Table, take_rows
 from fewer._core.target import Task, class_codes
@@ -48,8 +48,8 @@ class Rows:
         return type(self)(**{name: take_rows(part, rows) for name, part in vars(self).items()})
 
     def without_outliers(self, task: Task) -> Self:
-        """With each measurement that is far from all others moved to the nearest of those."""
-        return replace(self, y=clip_outliers(self.y)) if task == "regression" else self
+        """With the few measurements that are far from all others moved to the nearest of those."""
+        return replace(self, y=clip_slips(self.y)) if task == "regression" else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,6 +56,10 @@ class Metric:
     is_ranking: bool = False
     #: Undefined on a fold that lacks a class.
     needs_every_class: bool = False
+    #: Every class counts alike, however rare, so the best prediction is not the likeliest class.
+    is_balanced: bool = False
+    #: Undefined for a prediction below zero.
+    needs_positive: bool = False
     #: For a metric of two classes, the name to use with more.
     multiclass_name: str | None = None
     #: Is about the class that is labelled 1.
@@ -93,7 +97,7 @@ class Metric:
         if (self.multiclass_name or self.needs_class_one) and len(labels) != 2:
             return None
         if not self.needs_class_one:
-            return Formula(self.function, offered[0])
+            return Formula(self.function, offered[0], self.is_balanced)
         if self.is_ranking:
             return Formula(self.function, offered[0]) if labels[1] == 1 else None
         return Formula(partial(self.function, average=labels.index(1))) if 1 in labels else None
@@ -169,6 +173,7 @@ _METRICS = [
         formulas.balanced_accuracy,
         "balanced accuracy",
         is_percentage=True,
+        is_balanced=True,
     ),
     _of_classes("matthews_corrcoef", formulas.matthews, worst=-1.0),
     _of_classes("neg_log_loss", formulas.log_loss, **_LOSS_OF_SHARES),
@@ -219,6 +224,15 @@ _METRICS = [
     _of_values("neg_mean_squared_error", formulas.squared_error),
     _of_values("neg_root_mean_squared_error", formulas.root_squared_error),
     _of_values("neg_mean_absolute_error", formulas.absolute_error),
+    *(
+        _of_values(f"neg_{name}", None, needs_positive=True)
+        for name in (
+            "mean_poisson_deviance",
+            "mean_gamma_deviance",
+            "mean_squared_log_error",
+            "root_mean_squared_log_error",
+        )
+    ),
     Metric("explained_variance", "explained_variance", -math.inf),
     Metric("mutual_info_score", "mutual_info_score", best=math.inf),
     *(Metric(name, name, -1.0) for name in ("adjusted_rand_score", "adjusted_mutual_info_score")),

@@ -16,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from fewer._core.balanced import BalancedPipeline
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema
 from fewer._core.seeds import seeded_clone, tie_order
@@ -201,6 +202,20 @@ class Model:
         """The estimator, set to read later cells as ``schema`` says."""
         return clone(self.estimator).set_params(prepare__schema=schema) if self.is_named else self.estimator
 
+    def aimed_at(self, *, balanced: bool, positive: bool) -> "Model":
+        """One of the two of "auto", set to give the predictions that a metric wants. Any other as it is."""
+        final = final_step(self.estimator)[1]
+        if (
+            self.stand_in
+            and balanced
+            and self.task == "classification"
+            and not isinstance(final, _FOR_EACH_OUTPUT)
+        ):
+            return replace(self, estimator=BalancedPipeline(self.estimator.steps))
+        if self.stand_in == "booster" and positive and not isinstance(final, _FOR_EACH_OUTPUT):
+            return replace(self, estimator=clone(self.estimator).set_params(model__loss="poisson"))
+        return self
+
 
 def resolve_model(estimator: Any, task: str | None, seed: int = 0, y: Any = None) -> Model:
     """The record for a short name or for an object. Without ``task``, a name takes that of ``y``."""
@@ -310,7 +325,10 @@ def fit_clone(estimator: Any, X: Table, y: np.ndarray, sample_weight: np.ndarray
         # Row order settles distance ties, and files often come sorted by class.
         order = tie_order(len(y))
         X, y, sample_weight = take_rows(X, order), y[order], take_rows(sample_weight, order)
-    if sample_weight is None or not takes_weights(model):
+    if sample_weight is None:
         return clone(estimator).fit(X, y)
+    takers = [prefix] * takes_weights(model)
+    if isinstance(estimator, Pipeline) and isinstance(estimator[0], TablePreprocessor):
+        takers.append(f"{estimator.steps[0][0]}__")
     with config_context(enable_metadata_routing=False):
-        return clone(estimator).fit(X, y, **{f"{prefix}sample_weight": sample_weight})
+        return clone(estimator).fit(X, y, **{f"{taker}sample_weight": sample_weight for taker in takers})

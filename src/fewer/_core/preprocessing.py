@@ -13,13 +13,11 @@ from fewer._core.coded import CodedTable, target_statistics
 from fewer._core.memory import as_dense, check_memory
 from fewer._core.outliers import inlier_range
 from fewer._core.schema import Schema, infer_types
-from fewer._core.table import Numbers, Sparse, Table, as_array
+from fewer._core.table import Numbers, Sparse, Table
 from fewer._core.target import Task, as_outputs
 
 # A standardised number is clipped at this many standard deviations.
 _MAX_DEVIATIONS = 5.0
-# A sparse table is made dense to look for outliers, if it is no larger than this.
-_MAX_CLIPPED_CELLS = 2**21
 
 
 class TablePreprocessor(TransformerMixin, BaseEstimator):
@@ -78,11 +76,13 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         self.standardise = standardise
         self.fill = fill
 
-    def fit(self, X: Table | CodedTable, y: Any = None) -> Self:
-        self.fit_transform(X, y)
+    def fit(self, X: Table | CodedTable, y: Any = None, sample_weight: np.ndarray | None = None) -> Self:
+        self.fit_transform(X, y, sample_weight)
         return self
 
-    def fit_transform(self, X: Table | CodedTable, y: Any = None) -> Numbers:
+    def fit_transform(
+        self, X: Table | CodedTable, y: Any = None, sample_weight: np.ndarray | None = None
+    ) -> Numbers:
         if isinstance(X, CodedTable):
             self.schema_ = self.schema or Schema()
         else:
@@ -92,7 +92,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
             X = CodedTable.of(typed, self.schema_)
         self.n_features_in_ = X.shape[1]
         self.sparse_ = sparse.issparse(X.values) and not self.dense
-        out_of_fold = self._learn_levels(X, y)
+        out_of_fold = self._learn_levels(X, y, sample_weight)
         self.lay_out()
         numbers = self._encode(X)
         for at, statistics in out_of_fold.items():
@@ -112,7 +112,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
             widths[at] = self.statistics_[at].shape[1] if at in self.statistics_ else len(levels)
         self.sources_ = np.repeat(np.arange(len(widths)), widths)
 
-    def _learn_levels(self, X: CodedTable, y: Any) -> dict[int, np.ndarray]:
+    def _learn_levels(self, X: CodedTable, y: Any, weights: np.ndarray | None) -> dict[int, np.ndarray]:
         """Return the training rows' own target statistics, by column."""
         self.levels_: dict[int, list[str | None]] = {}
         self.statistics_: dict[int, np.ndarray] = {}
@@ -121,7 +121,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
             counts = np.bincount(codes := X.codes(at), minlength=len(levels))
             if self.task is not None and y is not None and np.count_nonzero(counts) > self.max_levels:
                 outputs = as_outputs(np.asarray(y), self.task) if outputs is None else outputs
-                statistics, out_of_fold[at] = target_statistics(codes, len(levels), outputs)
+                statistics, out_of_fold[at] = target_statistics(codes, len(levels), outputs, weights)
                 kept = np.flatnonzero(counts)
                 self.statistics_[at] = statistics[kept]
             else:
@@ -135,12 +135,11 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
     def _learn_scales(self, numbers: Numbers) -> None:
         self.min_, self.max_ = np.full((2, numbers.shape[1]), [[-np.inf], [np.inf]])
         is_number = ~np.isin(self.sources_, list(self.levels_))
-        clipped = is_number & (
-            self.clip and not (self.sparse_ and np.prod(numbers.shape) > _MAX_CLIPPED_CELLS)
-        )
+        clipped = is_number & self.clip
         if clipped.any():
-            limits = inlier_range(as_array(numbers if clipped.all() else numbers[:, clipped]))
-            self.min_[clipped], self.max_[clipped] = limits
+            self.min_[clipped], self.max_[clipped] = inlier_range(
+                numbers if clipped.all() else numbers[:, clipped]
+            )
             self._clip(numbers)
         low, high, mean, n_missing = (
             _sparse_summary(numbers) if sparse.issparse(numbers) else _summary(numbers)
@@ -149,7 +148,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         # A column that is one value or empty is a tick box: the mean would erase what it says.
         ticks = (low == high) & self.had_missing_
         low = np.nan_to_num(np.where(ticks, low - np.maximum(np.abs(low), 1.0), low))
-        self.fill_ = np.where(ticks, low, np.nan_to_num(mean) if self.fill else np.nan)
+        self.fill_ = np.where(ticks | (n_missing == numbers.shape[0]), low, mean if self.fill else np.nan)
         self.low_, self.range_ = low, np.where(high > low, high - low, 1.0)
         self.min_ = np.where(clipped & np.isinf(self.min_), low - self.range_, self.min_)
         self.max_ = np.where(clipped & np.isinf(self.max_), low + 2 * self.range_, self.max_)

@@ -16,11 +16,12 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from fewer._core.coded import CodedTable
 from fewer._core.memory import check_memory
-from fewer._core.outliers import MIN_GAP, inlier_range
+from fewer._core.outliers import inlier_range
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import infer_types
 from fewer._core.splits import Fold
 from fewer._core.table import Dense, Table, plain_numbers, take_rows
+from fewer._core.target import Target
 
 _BY_RANGE = (TablePreprocessor, MaxAbsScaler, MinMaxScaler)
 _COLUMN_WISE = (*_BY_RANGE, RobustScaler, SimpleImputer, StandardScaler)
@@ -61,9 +62,9 @@ class PreparedTable:
         How many folds a user of this table may hold at once, so that memory stays rows x columns.
     """
 
-    def __init__(self, estimator: Any, X: Table, y: np.ndarray, folds: Sequence[Fold]) -> None:
+    def __init__(self, estimator: Any, X: Table, target: Target, folds: Sequence[Fold]) -> None:
         self.steps, self.model = _cut(estimator)
-        self.folds, self._y = folds, y
+        self.folds, self._target = folds, target
         self.is_sparse = sparse.issparse(X)
         self.fits_dense = not self.is_sparse or X.shape[0] * X.shape[1] <= _MAX_DENSE_COPY
         if not self.fits_dense and any(getattr(step, "dense", False) for step in self.steps):
@@ -114,7 +115,7 @@ class PreparedTable:
         # Without one row a gap can widen, and make outliers of others.
         if (
             any(getattr(step, "clip", False) for step in self.steps)
-            and np.isfinite(inlier_range(X, MIN_GAP / 3)).any()
+            and np.isfinite(inlier_range(X, nearly=True)).any()
         ):
             return np.ones(X.shape[0], dtype=bool)
         extremes = np.hstack([X.min(axis=0) == X, X.max(axis=0) == X])
@@ -127,9 +128,16 @@ class PreparedTable:
         sources = np.arange(self.X.shape[1])
         known = self._fitted.get(index)
         steps = known or [clone(step) for step in self.steps]
+        y, weights = self._target.y[train_rows], take_rows(self._target.weights, train_rows)
         for step in steps:
+            # Target statistics differ for the rows that they were learned from.
+            learns = (
+                (y, weights)
+                if isinstance(step, TablePreprocessor) and getattr(step, "statistics_", True)
+                else ()
+            )
             try:
-                train = step.transform(train) if known else step.fit_transform(train, self._y[train_rows])
+                train = step.transform(train) if known and not learns else step.fit_transform(train, *learns)
                 test = step.transform(test)
             except (TypeError, ValueError) as error:  # subsets without the column at fault may still work
                 raise EngineUnsupported(

@@ -1,5 +1,6 @@
 """Masks in, cross-validated scores out."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -26,7 +27,7 @@ from fewer._scoring.engine_backend import EngineBackend
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 from fewer._scoring.stand_in_backend import StandInBackend
 from fewer._scoring.stand_ins import make_stand_in
-from fewer._scoring.stand_ins.base import has_thin_classes
+from fewer._scoring.stand_ins.base import suits_trees
 from fewer._scoring.tuning import choose_model
 
 ENGINES = ("auto", "approximate", "sklearn")
@@ -114,7 +115,8 @@ class SubsetScorer:
         self._metric = metric = resolve_metric(scoring, model.estimator, target)
         self.folds = list_folds(cv, self._X, y, as_groups(groups, n_rows), self.task, seed=seed)
         if model.is_undecided:
-            model = resolve_model(choose_model(self._coded, target, self.folds), self.task, seed, y)
+            model = resolve_model(choose_model(self._coded, target, metric, self.folds), self.task, seed, y)
+        model = model.aimed_at(balanced=metric.is_balanced, positive=metric.needs_positive and y.min() >= 0)
         self._model, self.estimator = model, model.estimator
         self.first_error: Exception | None = None
 
@@ -129,21 +131,17 @@ class SubsetScorer:
         try:
             if metric.custom and scoring is not None:
                 raise EngineUnsupported("a custom scorer needs the fitted estimator")
-            if (
-                stand_in
-                and formula
-                and engine != "sklearn"
-                and (stand_in == "linear" or not has_thin_classes(target))
-            ):
+            if stand_in and formula and engine != "sklearn" and (stand_in == "linear" or suits_trees(target)):
+                aimed = formula if model.stand_in else replace(formula, is_balanced=False)
                 self._compiled = StandInBackend(
-                    make_stand_in(stand_in, self._coded, target), self.folds, formula, n_threads
+                    make_stand_in(stand_in, self._coded, target), self.folds, aimed, n_threads
                 )
                 self.engine, self.exact = stand_in, False
                 self.engine_note = (
                     f"The light {stand_in} stand-in scores the subsets in place of the estimator."
                 )
             else:
-                table = PreparedTable(self.estimator, self._X, y, self.folds)
+                table = PreparedTable(self.estimator, self._X, target, self.folds)
                 self._compiled = _engine_backend(table, target, metric, formula, engine, n_threads)
                 self.engine, self.exact = self._compiled.engine.name, self._compiled.engine.exact
                 self.engine_note = f"The compiled {self.engine} engine scores the subsets."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -14,12 +15,13 @@ from threadpoolctl import ThreadpoolController
 
 from fewer._core.coded import CodedTable
 from fewer._core.fold_plan import MAX_SCORED_ROWS, Rows
+from fewer._core.metrics import Metric
 from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL, Model, final_step, fit_clone
 from fewer._core.schema import infer_types
 from fewer._core.splits import Fold, list_folds, sample_rows
 from fewer._core.target import Target
 from fewer._scoring.stand_ins import make_stand_in
-from fewer._scoring.stand_ins.base import has_thin_classes
+from fewer._scoring.stand_ins.base import suits_discriminant, suits_trees
 from fewer._scoring.stand_ins.booster import N_TREES, RATE, Booster
 from fewer._scoring.stand_ins.linear import PENALTY_PER_INPUT, SHRINKAGE, LinearModel
 
@@ -30,17 +32,19 @@ _MAX_DENSE_CELLS = 20_000_000
 _PARTS, _MAX_PARTS = 4, 10
 
 
-def suitable_models(table: CodedTable, target: Target) -> list[str]:
+def suitable_models(table: CodedTable, target: Target, metric: Metric) -> list[str]:
     """Those of the two that can learn this table. The simpler comes first, and wins a tie."""
     if target.y.ndim > 1 and target.task == "classification" and (target.y == target.y[0]).all(axis=0).any():
         return [BOOSTED_TREES]  # logistic regression refuses an output of one class
     too_large = sparse.issparse(table.values) and np.prod(table.shape) > _MAX_DENSE_CELLS
-    return [LINEAR_MODEL] if too_large or has_thin_classes(target) else [LINEAR_MODEL, BOOSTED_TREES]
+    if too_large or not suits_trees(target):
+        return [LINEAR_MODEL]
+    return [BOOSTED_TREES] if metric.needs_positive else [LINEAR_MODEL, BOOSTED_TREES]
 
 
-def choose_model(table: CodedTable, target: Target, folds: Sequence[Fold]) -> str:
+def choose_model(table: CodedTable, target: Target, metric: Metric, folds: Sequence[Fold]) -> str:
     """The model with the lower cross-validated loss on all columns."""
-    names, columns = suitable_models(table, target), np.arange(table.shape[1])
+    names, columns = suitable_models(table, target, metric), np.arange(table.shape[1])
     stand_ins = {LINEAR_MODEL: LinearModel(table, target), BOOSTED_TREES: Booster(table, target)}
     if len(names) == 1 or any(each.reach < len(columns) for each in stand_ins.values()):
         return names[0]
@@ -59,6 +63,11 @@ def fit_model(model: Model, estimator: Any, rows: Rows) -> Any:
         rows = rows.without_outliers(model.task)
     if model.stand_in is None:
         return fit_clone(estimator, rows.X, rows.y, rows.sample_weight)
+    if (weights := rows.sample_weight) is not None:
+        # The penalties are set for weights about 1.
+        rows = replace(rows, sample_weight=weights / weights[weights > 0].mean())
+        if model.task == "regression" or np.array_equal(np.unique(rows.y[weights > 0]), np.unique(rows.y)):
+            rows = rows.take(np.flatnonzero(weights))
     # On a small table OpenMP's threads mostly wait for each other, and worse so beside other folds.
     with (
         _thread_pools().limit(limits=1, user_api="openmp")
@@ -77,10 +86,11 @@ def _tuned(model: Model, estimator: Any, rows: Rows) -> Any:
     assert model.stand_in is not None
     n_rows, estimator = len(rows.y), clone(estimator)
     target = Target(rows.y, None, model.task)
-    # scikit-learn's discriminant takes no sparse table, and needs a class of two rows.
+    # scikit-learn's discriminant takes no sparse table and no weights, and needs a class of two rows.
     if (
         model.stand_in == "linear"
-        and has_thin_classes(target)
+        and suits_discriminant(target)
+        and (rows.sample_weight is None or np.ptp(rows.sample_weight) == 0)
         and not sparse.issparse(rows.X)
         and n_rows > target.n_classes
     ):
@@ -102,8 +112,6 @@ def _tuned(model: Model, estimator: Any, rows: Rows) -> Any:
         inner.set_params(**_tree_settings(stand_in, folds, n_rows))
     elif isinstance(stand_in, LinearModel) and folds:
         penalty = _penalty(stand_in, folds)
-        # The stand-in's weights have a mean of 1.
-        penalty *= 1.0 if rows.sample_weight is None else rows.sample_weight.mean()
         inner.set_params(**({"alpha": penalty} if model.task == "regression" else {"C": 1 / penalty}))
     return estimator
 

@@ -12,6 +12,7 @@ import sklearn
 from scipy import sparse
 from sklearn.base import is_classifier
 
+from fewer._core.balanced import BalancedPipeline
 from fewer._core.models import RECIPES
 from fewer._core.table import as_array
 from fewer._io.saved.artmap import describe_artmap
@@ -19,14 +20,21 @@ from fewer._io.saved.document import Document
 from fewer._io.saved.predictors import restore_predictor
 
 
-def export_model(name: str, model: Any) -> Document:
+def export_model(name: str, pipeline: Any) -> Document:
     """Describe the last step of the named estimator."""
+    model = pipeline[-1]
+    if is_classifier(model) and isinstance(model.classes_, list):
+        raise ValueError(
+            "A model of several outputs of classes cannot be saved. Save the columns alone with model=False."
+        )
     try:
         form, *link = RECIPES[name].saved_as.split()
         described = _EXPORTS[form](model, *link)
         if is_classifier(model):
             described["classes"] = model.classes_.tolist()
         _check_agreement(described, model)
+        if isinstance(pipeline, BalancedPipeline):
+            described["class_factors"] = pipeline.class_factors_
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(
             f"This {name} model cannot be saved with scikit-learn {sklearn.__version__} ({error}). "
@@ -114,7 +122,8 @@ def _boosting(model: Any) -> Document:
                 trees.append(tree | {"missing_left": nodes["missing_go_to_left"][~is_leaf]})
         offsets += np.ravel(booster._baseline_prediction).tolist()
     settings = {"single_precision": False, "average": False, "offsets": offsets}
-    return {"type": "trees", "link": _link(model, "softmax"), **settings, "trees": trees}
+    link = "log value" if booster.loss == "poisson" else _link(model, "softmax")
+    return {"type": "trees", "link": link, **settings, "trees": trees}
 
 
 def _tree(

@@ -24,10 +24,14 @@ class Predictor:
     scores: Scorer
     link: str
     classes_: np.ndarray | None
+    class_factors: np.ndarray | None
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        scores = self.scores(rows)
+        scores = (
+            self.scores(rows) if self.class_factors is None else self.predict_proba(rows) * self.class_factors
+        )
         if self.classes_ is None:
+            scores = np.exp(scores) if self.link == "log value" else scores
             return scores[:, 0] if scores.shape[1] == 1 else scores
         if self.link == "pairs":
             first, second = np.array(list(combinations(range(len(self.classes_)), 2))).T
@@ -47,8 +51,11 @@ def restore_predictor(model: Document, n_inputs: int) -> Any:
     if model["type"] == "fuzzy_artmap":
         return restore_artmap(model, n_inputs)
     link = model["link"]
-    ensure(link in ("value", "largest", "softmax", "shares", "pairs"), f"the link {link!r} is unknown")
-    classes = None if link == "value" else read_classes(model)
+    ensure(
+        link in ("value", "log value", "largest", "softmax", "shares", "pairs"),
+        f"the link {link!r} is unknown",
+    )
+    classes = None if link.endswith("value") else read_classes(model)
     n_scores = (
         None
         if classes is None
@@ -57,7 +64,8 @@ def restore_predictor(model: Document, n_inputs: int) -> Any:
         else len(classes)
     )
     scorers = {"linear": _linear, "elm": _elm, "neighbours": _neighbours, "trees": _trees}
-    return Predictor(scorers[model["type"]](model, n_inputs, n_scores), link, classes)
+    factors = numbers(model, "class_factors", n_scores) if "class_factors" in model else None
+    return Predictor(scorers[model["type"]](model, n_inputs, n_scores), link, classes, factors)
 
 
 def _linear(model: Document, n_inputs: int, n_scores: int | None) -> Scorer:

@@ -114,9 +114,8 @@ def _describe_selector(selector: FeatureSelector, names: list[Any]) -> tuple[lis
     positions = selector.get_support(indices=True)
     if not selector._model.is_named or selector.estimator_ is None:
         return describe_columns(names, positions), None
-    preparation, model = selector.estimator_[0], selector.estimator_[-1]
-    columns = describe_columns(names, positions, preparation)
-    return columns, export_model(selector.estimator_name_, model)
+    columns = describe_columns(names, positions, selector.estimator_[0])
+    return columns, export_model(selector.estimator_name_, selector.estimator_)
 
 
 def load(path: FilePath) -> Any:

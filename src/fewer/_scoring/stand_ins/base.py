@@ -8,30 +8,37 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
+from fewer._core.balanced import class_factors
 from fewer._core.coded import CodedTable
 from fewer._core.formulas import Formula, Response
-from fewer._core.table import as_array
+from fewer._core.table import as_array, take_rows
 from fewer._core.target import FoldTargets, Target, as_columns
 
-#: With more classes than this, trees for each are too costly, and a discriminant is the linear model.
-MAX_CLASSES = 40
-# So too with fewer rows than this in the class of a typical row.
+# With more classes than this, a booster for each is too costly.
+_MAX_TREE_CLASSES = 100
+# With more than this, so is logistic regression.
+_MAX_LOGISTIC_CLASSES = 40
 _MIN_CLASS_ROWS = 8
 
 
 class Link(IntEnum):
-    """How scores become predictions. Several outputs of classes are learned as 0/1 values."""
+    """How scores become predictions. Several outputs of classes have a logit for each class of each."""
 
     IDENTITY, LOGISTIC, SOFTMAX = range(3)
 
 
 def has_thin_classes(target: Target) -> bool:
-    """Whether classes are so many, or so small, that only their means can be learned."""
-    if target.n_classes <= 2:
-        return False
-    return (
-        target.n_classes > MAX_CLASSES or np.median(np.bincount(target.codes)[target.codes]) < _MIN_CLASS_ROWS
-    )
+    """Whether a typical row's class is so small that only its mean can be learned."""
+    return target.n_classes > 2 and bool(np.median(np.bincount(target.codes)[target.codes]) < _MIN_CLASS_ROWS)
+
+
+def suits_trees(target: Target) -> bool:
+    return target.n_classes <= _MAX_TREE_CLASSES and not has_thin_classes(target)
+
+
+def suits_discriminant(target: Target) -> bool:
+    """Whether the linear model is a discriminant, and not logistic regression."""
+    return target.n_classes > _MAX_LOGISTIC_CLASSES or has_thin_classes(target)
 
 
 class StandIn(ABC):
@@ -51,10 +58,14 @@ class StandIn(ABC):
     def __init__(self, table: CodedTable, target: Target) -> None:
         self.table, self.target = table, target
         self.link = (
-            Link.SOFTMAX if target.n_classes > 2 else Link.LOGISTIC if target.n_classes else Link.IDENTITY
+            Link.SOFTMAX
+            if target.n_classes > 2
+            else Link.IDENTITY
+            if target.task == "regression"
+            else Link.LOGISTIC
         )
         weights = np.ones(len(target.y)) if target.weights is None else target.weights
-        self.weights = (weights / weights.mean()).astype(np.float32)
+        self.weights = (weights / weights[weights > 0].mean()).astype(np.float32)
         # A row for each row of the table. Sparse, since classes may be thousands.
         self._outputs: sparse.csr_array | np.ndarray
         if self.link == Link.SOFTMAX:
@@ -87,9 +98,9 @@ class StandIn(ABC):
     def loss(self, scores: np.ndarray, rows: np.ndarray) -> float:
         """The weighted mean of the squared error or the log loss. One column of scores serves every row."""
         if self.link == Link.IDENTITY:
-            losses = ((scores - self._outputs[rows].T) ** 2).mean(axis=0)
+            losses = ((scores - self.outputs(rows)) ** 2).mean(axis=0)
         elif self.link == Link.LOGISTIC:
-            losses = softplus(np.where(self.target.codes[rows], -scores[0], scores[0]))
+            losses = softplus(np.where(self.outputs(rows), -scores, scores)).mean(axis=0)
         else:
             own = scores[self.target.codes[rows], np.arange(scores.shape[1])]
             losses = log_sum_exp(scores) - own
@@ -129,6 +140,14 @@ class StandInFold(ABC):
 
     def score(self, scores: np.ndarray, formula: Formula) -> float:
         """The metric of the test rows' scores."""
+        target = self.model.target
+        if formula.is_balanced:
+            shifts = np.log(
+                class_factors(
+                    target.codes[self.train], take_rows(target.weights, self.train), target.n_classes
+                )
+            )
+            scores = scores + (shifts[:, None] if len(scores) > 1 else shifts[1] - shifts[0])
         return float(formula(self._actual, self.model.respond(scores, formula.response)[None])[0, 0])
 
     @cached_property

@@ -111,7 +111,10 @@ class BoosterFold(StandInFold):
             if column in model.many_levels:
                 codes, n_levels = model.table.codes(column), len(model.table.levels[column])
                 by_level, own = target_statistics(
-                    codes[self.train], n_levels, model.outputs_for_labels[self.train]
+                    codes[self.train],
+                    n_levels,
+                    model.outputs_for_labels[self.train],
+                    self._weights.astype(np.float64),
                 )
                 self._inputs[column] = np.array(
                     [as_bins(each) for each in np.vstack([own, by_level[codes[self.test]]]).T]

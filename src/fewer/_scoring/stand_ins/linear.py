@@ -9,9 +9,9 @@ from sklearn.base import clone
 from fewer._core.coded import CodedTable
 from fewer._core.models import LINEAR_MODEL, RECIPES
 from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.table import Numbers, as_array
+from fewer._core.table import Numbers, as_array, take_rows
 from fewer._core.target import Target
-from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold, has_thin_classes
+from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold, suits_discriminant
 
 # Multiply-adds for one Gram matrix, which set the reach.
 _MAX_WORK = 2e9
@@ -28,7 +28,7 @@ class Design:
     """A table as a preprocessor gives it. Only what that learns from the target is learned for each fold."""
 
     def __init__(self, table: CodedTable, target: Target, preprocessor: TablePreprocessor) -> None:
-        self._table, self._y, self._preprocessor = table, target.y, preprocessor
+        self._table, self._target, self._preprocessor = table, target, preprocessor
         self._needs_target = any(
             len(np.unique(table.codes(at))) > preprocessor.max_levels for at in table.levels
         )
@@ -38,7 +38,9 @@ class Design:
         if not self._needs_target:
             return self._shared
         preprocessor = clone(self._preprocessor)
-        own = preprocessor.fit_transform(self._table[train], self._y[train])
+        own = preprocessor.fit_transform(
+            self._table[train], self._target.y[train], take_rows(self._target.weights, train)
+        )
         numbers = preprocessor.transform(self._table)
         numbers[train] = own
         return numbers, preprocessor.sources_
@@ -61,7 +63,7 @@ class LinearModel(StandIn):
         self.design = Design(
             table, target, TablePreprocessor(task=target.task, **RECIPES[LINEAR_MODEL].preparation)
         )
-        self.is_discriminant = has_thin_classes(target)
+        self.is_discriminant = suits_discriminant(target)
         n_rows = table.shape[0]
         self.reach = int(max(_MAX_WORK / n_rows**2, (_MAX_WORK / n_rows) ** 0.5, 500))
 
@@ -149,7 +151,10 @@ class LinearFold(StandInFold):
             moved = shares * change
             curvature = (
                 np.vdot(moved * weights, change)
-                - moved.sum(axis=0) ** 2 @ weights
+                - (
+                    (moved.sum(axis=0, keepdims=True) if self.model.link == Link.SOFTMAX else moved) ** 2
+                    @ weights
+                ).sum()
                 + np.vdot(direction * penalties, direction)
             )
             slope = float(np.vdot(descent, direction))

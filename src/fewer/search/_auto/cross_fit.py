@@ -41,6 +41,11 @@ class CrossFit:
     def on_all_rows(self) -> LinearFold:
         return self.linear.on(np.arange(len(self.target.y)), np.arange(0))
 
+    @cached_property
+    def n_distinct(self) -> int:
+        """How many bits are left once those that repeat another in every fold are taken out."""
+        return max(self.pool(index).n_distinct for index in range(len(self.folds)))
+
     def rng(self, *purpose: int) -> np.random.Generator:
         """A generator of its own for each job, so that the order of the jobs changes nothing."""
         return np.random.default_rng([self.problem.seed, *purpose])

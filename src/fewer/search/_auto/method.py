@@ -9,7 +9,7 @@ import numpy as np
 from fewer._core.fold_plan import overlap_of
 from fewer._core.models import resolve_model
 from fewer._run import Masks, Run, Stop
-from fewer._scoring.stand_ins.base import has_thin_classes
+from fewer._scoring.stand_ins.base import has_thin_classes, suits_trees
 from fewer._scoring.tuning import suitable_models
 from fewer.search._auto.cross_fit import CrossFit
 from fewer.search._auto.curve import Curve, ladder
@@ -71,11 +71,14 @@ class Auto(Method):
 def _best_ranker(cross_fit: CrossFit) -> Ranker:
     """That of the model's family. Where the family or the model is open, the one with the better curve."""
     problem, model = cross_fit.problem, cross_fit.problem.model
-    if not model.is_undecided and model.traits.family in _RANKERS:
-        return (LinearRanker if has_thin_classes(cross_fit.target) else _RANKERS[model.traits.family])(
-            cross_fit
-        )
-    names = suitable_models(cross_fit.table, cross_fit.target)
+    family, target = model.traits.family, cross_fit.target
+    if has_thin_classes(target):
+        family = "linear"
+    elif family != "linear" and not suits_trees(target):
+        family = "neighbours"
+    if not model.is_undecided and family in _RANKERS:
+        return _RANKERS[family](cross_fit)
+    names = suitable_models(cross_fit.table, cross_fit.target, problem.metric)
     rivals = [kind(cross_fit) for kind in (LinearRanker, TreeRanker) if kind.model_name in names]
     best = (
         min(rivals, key=lambda ranker: _curve(ranker, coarse=True).costs.min()) if rivals[1:] else rivals[0]
@@ -91,9 +94,10 @@ def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     limits, order = problem.run.limits, ranker.orders[0] if coarse else ranker.order
     sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
     ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
-    # The two models of "auto" pay alike, or the linear one would win by its price.
-    trade_off = TreeRanker.trade_off if problem.model.stand_in or coarse else ranker.trade_off
-    for most in sorted({min(MAX_BITS, limits.n_bits), min(ranker.reach, limits.n_bits)}):
+    # Rivals pay alike, or the linear one would win by its price. Thin classes suffer from every weak column.
+    as_trees = problem.model.stand_in or coarse or has_thin_classes(cross_fit.target)
+    trade_off = TreeRanker.trade_off if as_trees else ranker.trade_off
+    for most in np.unique(np.minimum([MAX_BITS, ranker.reach], cross_fit.n_distinct)).tolist():
         counts = ladder(most)[:: -3 if coarse else 1]
         counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(most, ends[0]))])
         losses, scores = np.stack(cross_fit.each_fold(partial(ranker.test, counts=counts)), axis=2)
@@ -106,7 +110,7 @@ def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:
     """The count to keep. With more columns than rows, folds miss some that all rows together can prove."""
     cross_fit, count = ranker.cross_fit, int(curve.counts[row])
     n_bits, n_rows = len(ranker.order), len(cross_fit.target.y)
-    if row == len(curve.counts) - 1:  # the stand-in could take no more
+    if row == len(curve.counts) - 1 and count >= ranker.reach:  # the stand-in could take no more
         return max(count, cross_fit.pool(0).n_significant)
     if n_bits <= n_rows or 4 * count > n_rows:
         return count

@@ -8,7 +8,7 @@ from fewer._core.models import final_step
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.splits import sample_rows, some_rows
 from fewer._core.table import Numbers, as_array
-from fewer._core.target import as_columns, class_codes
+from fewer._core.target import MAX_INDICATORS, as_columns, class_codes
 from fewer._scoring.prepared import EngineUnsupported, PreparedTable
 from fewer._scoring.stand_ins.linear import Design
 from fewer.search._auto.cross_fit import CrossFit
@@ -81,7 +81,7 @@ class NeighbourRanker(Ranker):
         return head[consensus(orders)]
 
     def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        test = self.cross_fit.folds[index][1]
+        test = self._of_known_classes(self.cross_fit.folds[index][1])
         test = test[some_rows(len(test), MAX_ROWS // 4)]
         train = self._some(self.cross_fit.folds[index][0], MAX_ROWS - len(test))
         steps = np.split(self.orders[index][: counts[-1]], counts[:-1])
@@ -94,10 +94,22 @@ class NeighbourRanker(Ranker):
         return np.mean(losses, axis=0) / max(guess, 1e-12), np.full(len(counts), np.nan)
 
     def _some(self, rows: np.ndarray, most: int) -> np.ndarray:
-        cross_fit, rows = self.cross_fit, self.cross_fit.counted(rows)
+        cross_fit, rows = self.cross_fit, self._of_known_classes(self.cross_fit.counted(rows))
         return rows[
             sample_rows(cross_fit.target.y[rows], cross_fit.target.task, most, cross_fit.rng(len(rows), 2))
         ]
+
+    def _of_known_classes(self, rows: np.ndarray) -> np.ndarray:
+        """Of very many classes a sample holds the commonest ones, whole, so that rows have neighbours."""
+        target = self.cross_fit.target
+        if target.n_classes <= MAX_INDICATORS:
+            return rows
+        known = rows[
+            np.isin(
+                target.codes[rows], np.argsort(-np.bincount(target.codes), kind="stable")[:MAX_INDICATORS]
+            )
+        ]
+        return known if len(known) else rows
 
     def _walks(self, sample: Sample) -> list[Neighbourhood]:
         """By the error of a vote and, where they serve, by margins. Their mean is less noisy than either."""
@@ -156,7 +168,7 @@ def _as_the_model_sees_it(cross_fit: CrossFit) -> tuple[Numbers, np.ndarray] | N
     if model.is_named:
         return None
     with suppress(EngineUnsupported):
-        table = PreparedTable(model.estimator, rows.X, rows.y, [])
+        table = PreparedTable(model.estimator, rows.X, cross_fit.target, [])
         if table.model is final_step(table.model)[1] and isinstance(
             (whole := table.whole()).train, np.ndarray
         ):

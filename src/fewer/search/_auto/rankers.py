@@ -2,25 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL
-from fewer._core.table import as_array
 from fewer._scoring.stand_ins.base import StandInFold
 from fewer._scoring.stand_ins.booster import Booster
 from fewer._scoring.stand_ins.linear import LinearFold
 from fewer.search._auto.cross_fit import CrossFit
 from fewer.search._auto.curve import TradeOff
 from fewer.search._auto.screen import MAX_BITS
-from fewer.search._correlation import Standardised
 
 # Trees drop this share of the bits at each step, down to the head that is then ranked by refitting.
 _DROPPED_SHARE, _HEAD = 0.25, 16
-# To trees, columns that correlate this well are copies.
-_COPY_CORRELATION = 0.999
 # For each input. It expects all inputs together to explain about as much as the noise does.
 _RANKING_PENALTY = 1.0
 
@@ -54,7 +51,7 @@ class Ranker(ABC):
     def order(self) -> np.ndarray:
         """The ranking by all rows."""
         agreed = consensus(self.orders)
-        head = self.refine(agreed)
+        head = self.refine(agreed[: self.cross_fit.n_distinct])
         return np.concatenate([head, agreed[~np.isin(agreed, head)]])
 
     @abstractmethod
@@ -77,7 +74,10 @@ class StandInRanker(Ranker):
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
-        self._formula = cross_fit.problem.metric.formula(cross_fit.target)
+        problem = cross_fit.problem
+        self._formula = problem.metric.formula(cross_fit.target)
+        if self._formula and not problem.model.stand_in:  # other models predict the likeliest class
+            self._formula = replace(self._formula, is_balanced=False)
         self._tested: dict[tuple[int, int], tuple[float, float]] = {}
 
     @cached_property
@@ -108,8 +108,7 @@ class TreeRanker(StandInRanker):
 
     def rank(self, index: int) -> np.ndarray:
         cross_fit, fit, pool = self.cross_fit, self._fits[index], self.cross_fit.pool(index)
-        copies = _copies(cross_fit, cross_fit.linear_folds[index], pool.bits)
-        bits, dropped = pool.bits[~np.isin(pool.bits, copies)], copies
+        bits, dropped = pool.bits, pool.bits[:0]
         free = np.flatnonzero(cross_fit.space.bit_of >= 0)
         while len(bits) > _HEAD:
             cross_fit.check_budget()
@@ -145,18 +144,6 @@ class TreeRanker(StandInRanker):
             dropped.append(bit)
             loss, fresh = loss + missed[bit], set()
         return np.array(left + dropped[::-1], dtype=np.intp)
-
-
-def _copies(cross_fit: CrossFit, fold: LinearFold, bits: np.ndarray) -> np.ndarray:
-    """The bits of one input that repeat an earlier one, or a column that every subset holds."""
-    inputs = fold.inputs_of(cross_fit.columns(bits))
-    owners = cross_fit.space.bit_of[fold.sources[inputs]]
-    _, which, widths = np.unique(owners, return_inverse=True, return_counts=True)
-    single = np.flatnonzero((widths[which] == 1) | (owners < 0))
-    single = single[np.argsort(owners[single], kind="stable")][-2 * MAX_BITS :]
-    columns = Standardised(as_array(fold.numbers[:, inputs[single]])[fold.train])
-    repeats = np.tril(np.abs(columns.correlations(columns)) > _COPY_CORRELATION, -1).any(axis=1)
-    return owners[single][repeats & (owners[single] >= 0)]
 
 
 class LinearRanker(StandInRanker):

@@ -21,6 +21,8 @@ _PAIR_WORK = 1e9
 _PAIR_MARGIN = 1.3
 MAX_BITS = 300
 _MAX_INTERACTING = 4
+# A multiple of a column still passes this once it is rounded.
+_COPY_CORRELATION = 0.9999
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,13 @@ class Pool:
     n_significant: int
     #: The bits that tell most in a pair, which no ranking of single columns would notice.
     interacting: np.ndarray
+    #: How many bits repeat no other. The rest come last.
+    n_distinct: int
 
     @property
     def bits(self) -> np.ndarray:
         """Those that go on to be ranked."""
-        return self.ranking[:MAX_BITS]
+        return self.ranking[: min(MAX_BITS, self.n_distinct)]
 
     def completed(self, order: np.ndarray) -> np.ndarray:
         """A ranking of all bits that starts with ``order``."""
@@ -47,13 +51,29 @@ def make_pool(
     numbers: Numbers, sources: np.ndarray, targets: np.ndarray, space: Space, rng: np.random.Generator
 ) -> Pool:
     """Screen ``numbers``, whose columns come from the table's columns ``sources``."""
-    if not (free := space.bit_of[sources] >= 0).all():
-        numbers, sources = take_columns(numbers, free), sources[free]
+    owners = space.bit_of[sources]
+    free = numbers if (owners >= 0).all() else take_columns(numbers, owners >= 0)
     strength, significant, in_pairs = (
-        space.strongest(1.0 * each, sources) for each in screen(numbers, targets, rng)
+        space.strongest(1.0 * each, sources[owners >= 0]) for each in screen(free, targets, rng)
     )
     interacting = np.argsort(-in_pairs, kind="stable")[: min(_MAX_INTERACTING, np.count_nonzero(in_pairs))]
-    return Pool(np.lexsort((-strength, -significant)), int(significant.sum()), interacting)
+    ranking = np.lexsort((-strength, -significant))
+    is_copy = np.isin(ranking, _copies(numbers, owners, space.kept[sources], ranking[:MAX_BITS]))
+    n_significant, ranking = (
+        int(significant[ranking[~is_copy]].sum()),
+        ranking[np.argsort(is_copy, kind="stable")],
+    )
+    return Pool(ranking, n_significant, interacting, max(1, int((~is_copy).sum())))
+
+
+def _copies(numbers: Numbers, owners: np.ndarray, kept: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """Those ``bits`` of one input that repeat an earlier bit, or a column that every subset holds."""
+    inputs = np.flatnonzero(np.isin(owners, bits))
+    inputs = inputs[np.bincount(owners[inputs])[owners[inputs]] == 1]
+    inputs = np.concatenate([np.flatnonzero(kept)[:MAX_BITS], inputs])
+    columns = Standardised(as_array(numbers[:, inputs]))
+    repeats = np.tril(np.abs(columns.correlations(columns)) > _COPY_CORRELATION, -1).any(axis=1)
+    return owners[inputs[repeats]]
 
 
 def screen(numbers: Numbers, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
