@@ -1,3 +1,4 @@
+from fewer import FeatureSelector
 import json
 
 import numpy as np
@@ -12,7 +13,7 @@ from fewer.search import GA
 
 
 def test_each_method_gets_the_same_folds_and_budget(table, quick):
-    methods = {"forward": quick(max_features=1), "genetic": GA()}
+    methods = {"forward": quick(max_features=1), "genetic": FeatureSelector("knn", search=GA())}
     result = compare(methods, *table, cv=3, max_evals=40, random_state=0)
     assert result.table.index[-2:].tolist() == ["random search", "all columns"]
     assert result.table["n_evals"].dropna().to_dict() == {"forward": 8, "genetic": 40, "random search": 8}

@@ -130,6 +130,7 @@ def test_saving_says_when_the_file_holds_training_rows():
     words = [
         "select",
         "train.csv",
+        "--model=knn",
         "--no-assess",
         "--search",
         "random",

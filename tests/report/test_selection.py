@@ -128,7 +128,7 @@ class TestWords:
             np.column_stack([np.minimum(y, 12), np.zeros(140)])
             + np.random.default_rng(0).random((140, 2)) / 9
         )
-        text = Page(Report(FeatureSelector(search="sfs", random_state=0), X, y)).text
+        text = Page(Report(FeatureSelector("knn", search="sfs", random_state=0), X, y)).text
         assert re.search(r"Actual Predicted Rows (12 13|13 12) \d+ of 10", text)
 
     def test_a_fit_without_a_target(self, table):

@@ -138,11 +138,17 @@ def test_the_data_of_a_client_that_vanishes_is_dropped(client):
 
 def test_the_commands_take_a_scheduler(client, tmp_path, sent):
     X.assign(target=y).to_csv(table := tmp_path / "wine.csv", index=False)
-    command = ["select", str(table), "--search", "sfs", "--json"]
+    command = ["select", str(table), "--search", "sfs", "--model", "knn", "--json"]
     local = CliRunner().invoke(main, command)
     remote = CliRunner().invoke(main, [*command, "--scheduler", client.scheduler.address])
     assert json.loads(remote.stdout) == json.loads(local.stdout)
     assert len(sent) == 1
+
+def test_the_default_model_gives_the_local_result(client):
+    selector = FeatureSelector(search="sfs", max_features=2, random_state=0)
+    local = selector.fit(X, y).history_
+    with parallel_config(backend="dask", client=client):
+        assert selector.set_params(n_jobs=-1).fit(X, y).history_.equals(local)
 
 
 def test_outer_folds_give_the_local_result_and_share_one_copy_of_the_data(client, on_cluster, sent):
