@@ -1,4 +1,3 @@
-from fewer import FeatureSelector
 import json
 
 import numpy as np
@@ -7,7 +6,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from fewer import assess, compare
+from fewer import FeatureSelector, assess, compare
 from fewer._assessment.inference import holm
 from fewer.search import GA
 

@@ -51,7 +51,9 @@ def test_the_selection_comes_first_and_then_what_it_is_worth(run, table):
 
 def test_json_holds_the_librarys_answer(run, table):
     answer = strict(run("select", table, "--json", "--seed", "3"))
-    expected = assess(FeatureSelector("knn", search="sfs", random_state=3), table.iloc[:, :4], table["target"])
+    expected = assess(
+        FeatureSelector("knn", search="sfs", random_state=3), table.iloc[:, :4], table["target"]
+    )
     assert (answer["selected"], answer["n_rows"], answer["n_features"]) == ([ODD], 100, 4)
     for name in ("score", "interval", "baseline", "frequencies", "folds"):
         assert answer["held_out"][name] == expected.to_dict()[name]

@@ -144,6 +144,7 @@ def test_the_commands_take_a_scheduler(client, tmp_path, sent):
     assert json.loads(remote.stdout) == json.loads(local.stdout)
     assert len(sent) == 1
 
+
 def test_the_default_model_gives_the_local_result(client):
     selector = FeatureSelector(search="sfs", max_features=2, random_state=0)
     local = selector.fit(X, y).history_

@@ -84,10 +84,9 @@ class Curve:
         """The best row by these ``losses``, with prices. A ``trusted`` one yields only to a clear gain."""
         means = np.nan_to_num(losses.mean(axis=1) + self.prices, nan=np.inf, posinf=np.inf)
         if trusted and np.isfinite(means[row]):
-            gains = losses[row] - losses
-            means[~(gains.mean(axis=1) > _CLEAR_GAIN * _standard_errors(gains)) | (means >= means[row])] = (
-                np.inf
-            )
+            # A lower price alone is no ground: the stand-in has weighed that already.
+            gains = np.minimum(means[row] - means, (losses[row] - losses).mean(axis=1))
+            means[~(gains > _CLEAR_GAIN * _standard_errors(losses[row] - losses))] = np.inf
         return int(np.argmin(tied(means))) if np.isfinite(means).any() else row
 
     def with_scores(self, real: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fewer._core.fold_plan import overlap_of
-from fewer._core.models import resolve_model
+from fewer._core.models import final_step, resolve_model
 from fewer._run import Masks, Run, Stop
 from fewer._scoring.stand_ins.base import has_thin_classes, suits_trees
 from fewer._scoring.tuning import suitable_models
@@ -139,7 +139,11 @@ def _rows_to_confirm(ranker: Ranker, curve: Curve, row: int) -> np.ndarray:
         return np.arange(0)
     if model.traits.is_quick:
         return np.arange(last + 1)
-    return np.unique([row, (row + last) // 2, last] if _imitates(ranker) else [row, *range(last, 0, -3), 0])
+    if not _imitates(ranker):
+        return np.unique([row, *range(last, 0, -3), 0])
+    # A pipeline of the caller's may learn from columns that the stand-in cannot, such as free text.
+    has_own_steps = not model.is_named and final_step(model.estimator)[0]
+    return np.unique([row, (row + last + 1) // 2, *[last] * bool(has_own_steps)])
 
 
 def _confirmed(ranker: Ranker, curve: Curve, row: int, rows: np.ndarray) -> tuple[Curve, int]:
