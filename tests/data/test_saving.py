@@ -11,7 +11,7 @@ from fewer import FAMBSOClassifier, FeatureSelector, FuzzyARTMAP, load, save
 from fewer._core.models import RECIPES
 from fewer._io.saved import export
 
-VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / f"version_{number}" for number in (1, 2))
 REGRESSORS = ["knn", "svm", "tree", "ridge", "forest", "boosting"]
 
 
@@ -144,6 +144,15 @@ def test_a_version_1_model_that_took_prices_for_labels_still_does():
     assert load(VERSION_1 / "text_as_labels.json").predict_proba(rows)[:, 1].tolist() == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("name", ["trees", "linear", "counts"])
+def test_version_2_files_predict_what_their_models_did(name):
+    """Never write these again either."""
+    expected = json.loads((VERSION_2 / "predictions.json").read_text())[name]
+    assert load(VERSION_2 / f"{name}.json").predict(
+        pd.read_csv(VERSION_2 / "rows.csv")
+    ).tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
