@@ -37,6 +37,12 @@ def sales(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def answer(sales):
+    command = ["select", str(sales), "--target", "sold", "--model", "lda", "--json"]
+    return json.loads(CliRunner().invoke(main, command).stdout)
+
+
 def split(frame):
     return frame[[name for name in frame.columns if name != "sold"]], frame["sold"]
 
@@ -52,11 +58,10 @@ def split(frame):
     ],
     ids=["pandas", "all text", "polars", "read_table"],
 )
-def test_python_gives_the_answer_of_the_command(sales, read):
-    answer = json.loads(CliRunner().invoke(main, ["select", str(sales), "--target", "sold", "--json"]).stdout)
+def test_python_gives_the_answer_of_the_command(sales, answer, read):
     with pytest.warns(UserWarning, match=r"Set aside row \(row counter\); note \(unique text\)"):  # noqa: PT031
         X, y = read(sales)
-        selector = FeatureSelector(random_state=0).fit(X, y)
+        selector = FeatureSelector("lda", random_state=0).fit(X, y)
         result = assess(selector, X, y)
     assert selector.get_feature_names_out().tolist() == answer["selected"] == ["price", "day"]
     assert list(result.sentences().values()) == answer["held_out"]["summary"]

@@ -81,7 +81,7 @@ def die(status):
         os.kill(os.getpid(), signal.SIGKILL)
 
 X, y = load_wine(return_X_y=True, as_frame=True)
-FeatureSelector(search="fslsfoa", checkpoint=sys.argv[1], callback=die).fit(X, y)
+FeatureSelector("knn", search="fslsfoa", checkpoint=sys.argv[1], callback=die).fit(X, y)
 """
 
 
@@ -89,10 +89,10 @@ FeatureSelector(search="fslsfoa", checkpoint=sys.argv[1], callback=die).fit(X, y
 def test_an_unseeded_search_survives_being_killed_twice(path, scored):
     for count in ("60", "120"):
         assert subprocess.run([sys.executable, "-c", KILLED, path, count]).returncode == -signal.SIGKILL
-    resumed = FeatureSelector(search="fslsfoa", checkpoint=path).fit(X, y)
+    resumed = FeatureSelector("knn", search="fslsfoa", checkpoint=path).fit(X, y)
     assert sum(scored) <= resumed.n_evals_ - 120 + 1
     seed = json.loads(path.read_text().splitlines()[2].rpartition(" ")[0])["seed"]
-    assert_same(resumed, FeatureSelector(search="fslsfoa", random_state=seed).fit(X, y))
+    assert_same(resumed, FeatureSelector("knn", search="fslsfoa", random_state=seed).fit(X, y))
 
 
 def test_a_file_cut_off_anywhere_resumes_and_is_whole_afterwards(path, scored):
@@ -291,7 +291,7 @@ def test_clones_resume_from_files_of_their_own(use, path, scored):
 
 def test_the_command_resumes_and_refuses(path, tmp_path, scored):
     X.assign(target=y).to_csv(table := tmp_path / "wine.csv", index=False)
-    command = ["select", str(table), "--search", "sfs", "--json", "--checkpoint", str(path)]
+    command = ["select", str(table), "--search", "sfs", "--model", "knn", "--json", "--checkpoint", str(path)]
     first = CliRunner().invoke(main, command)
     assert first.exit_code == 0, first.output
     scored.clear()

@@ -211,7 +211,7 @@ def compare(
     Examples
     --------
     >>> from sklearn.datasets import load_wine
-    >>> result = compare(["sfs"], *load_wine(return_X_y=True), max_evals=50, random_state=0)
+    >>> result = compare(["sfs"], *load_wine(return_X_y=True), cv=2, max_evals=20, random_state=0)
     >>> result.table.index.tolist()
     ['sfs', 'random search', 'all columns']
     """

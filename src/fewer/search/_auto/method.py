@@ -154,9 +154,8 @@ def _confirmed(ranker: Ranker, curve: Curve, row: int, rows: np.ndarray) -> tupl
         real[part] = cross_fit.scorer._own_fold_scores(np.array(masks))
     # A guess of classes scores about a half, and a guess of a measurement 0.
     losses = -cross_fit.scorer.bounded(real) * (2 if cross_fit.target.n_classes else 1)
-    return replace(curve, scores=curve.with_scores(real)), curve.overruled(
-        row, losses, trusted=_imitates(ranker)
-    )
+    row = curve.overruled(row, losses, trusted=_imitates(ranker))
+    return replace(curve, scores=curve.with_scores(real)), row
 
 
 def _nominate(ranker: Ranker, count: int) -> None:
