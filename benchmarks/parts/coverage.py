@@ -8,7 +8,7 @@ from fewer import FeatureSelector, assess
 from fewer._assessment.procedure import without_selection
 from fewer._core.models import fit_clone
 
-TABLES = 80
+TABLES = 40
 FRESH_ROWS = 3_000
 
 

@@ -14,7 +14,7 @@ def peers(split):
     importances = gains.fit(split.X, split.y).feature_importances_
     # RFECV takes only numbers.
     codes = split.X.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
-    search = RFECV(gains, step=0.05, scoring=split.scoring)
+    search = RFECV(gains, step=0.1, scoring=split.scoring)
     support, seconds = timed(lambda: search.fit(codes, split.y).support_)
     return {
         "gain above the mean": split.change(importances > importances.mean()),
@@ -26,7 +26,7 @@ def peers(split):
 
 
 def main():
-    show(
-        "In points against all columns",
-        as_rows(by_table(lambda split: default(split) | peers(split), UNSEEN, SEEDS)),
-    )
+    means = by_table(lambda split: default(split) | peers(split), UNSEEN, SEEDS)
+    # A test set of twenty rows can sway a mean.
+    means.loc["median"] = means.loc[UNSEEN].median()
+    show("In points against all columns", as_rows(means))

@@ -68,15 +68,17 @@ class Curve:
 
     @property
     def costs(self) -> np.ndarray:
-        """Loss and price. Few rows can flatter a short list, so its standard error is added."""
-        gaps = self.losses - self.losses[len(self.losses) * 2 // 3 :].mean(axis=0)
-        return self.losses.mean(axis=1) + self.trade_off.caution * _standard_errors(gaps) + self.prices
+        return self.losses.mean(axis=1) + self.prices
 
-    def cheapest(self, n_rows: int) -> int:
-        """The row of the lowest cost. A list that is long for so few rows has to win clearly."""
-        # The bound is that of Fan and Lv (2008).
+    def cheapest(self, n_rows: int, n_significant: int) -> int:
+        """The row of the lowest cost, with two guards against the luck of a small table."""
+        # A list that is long for so few rows has to win clearly. The bound is that of Fan and Lv (2008).
         short = self.sizes <= max(_SHORT_LIST, n_rows / np.log(n_rows + 1), self.limits.smallest)
-        row = int(np.argmin(tied(np.where(short | ~short.any(), self.costs, np.inf))))
+        costs = np.where(short | ~short.any(), self.costs, np.inf)
+        # Luck can flatter a short list, so its standard error counts against it, if more bits look real.
+        gaps = self.losses - self.losses[len(self.losses) * 2 // 3 :].mean(axis=0)
+        costs[self.counts > max(self.counts[np.argmin(tied(costs))], 2 * n_significant)] = np.inf
+        row = int(np.argmin(tied(costs + self.trade_off.caution * _standard_errors(gaps))))
         longer = np.where(short[:, None] & (np.arange(len(short)) != row)[:, None], np.nan, self.losses)
         return self.overruled(row, longer, trusted=True)
 

@@ -56,7 +56,7 @@ class Auto(Method):
             # The screen's own answer comes first, so that a search which is stopped has one.
             run.score(_heads(run, pool.ranking, [int(np.clip(pool.n_significant, 1, 10))]))
         run.progress = 0.7
-        row = curve.cheapest(len(cross_fit.target.y))
+        row = curve.cheapest(len(cross_fit.target.y), pool.n_significant)
         if (rows := _rows_to_confirm(ranker, curve, row)).size:
             _nominate(ranker, curve.counts[row])
             curve, row = _confirmed(ranker, curve, row, rows)

@@ -33,7 +33,7 @@ _MAX_RANGE_RATIO = 30
 
 class NeighbourRanker(Ranker):
     # Every column enters the distances, so a weak one costs neighbours much.
-    trade_off = TradeOff(0.66, caution=0)
+    trade_off = TradeOff(0.62, caution=0)
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
