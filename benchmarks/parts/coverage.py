@@ -94,4 +94,4 @@ def simulate(number, name):
 
 def main():
     rows = [simulate(number, name) for number, name in enumerate(CASES)]
-    show(f"assess with default settings, {TABLES} tables a row", rows)
+    show(f"assess with k-NN, {TABLES} tables a row", rows)
