@@ -183,7 +183,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             announce_outliers(rows, model.task)
         metric = self._settled.metric if self._settled else None
         problem = build_problem(self, search, X, rows, model.task, self._schema, typed, metric)
-        run = problem.run
+        run, problem.needs_front = problem.run, self._settled is None
         # A method that chooses the model leaves the scorer for later.
         if not (chooses := model.is_undecided and search.uses_stand_ins and run.n_bits > 1):
             self._introduce(problem)

@@ -41,6 +41,8 @@ class Problem:
     own_folds: bool
     n_threads: int = 1
     max_loss: float | None = None
+    #: False in an assessment's folds, of which only the winner is read.
+    needs_front: bool = True
     #: How many rows and columns each stage looked at. It becomes the selector's ``effort_``.
     effort: dict[str, int] = field(default_factory=dict)
     #: A method that has a cross-fitted curve leaves it here. It becomes the selector's ``curve_``.

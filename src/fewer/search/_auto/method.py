@@ -65,7 +65,8 @@ class Auto(Method):
         count = _with_significant(ranker, curve, row) if within is None else int(curve.counts[within])
         _nominate(ranker, count)
         run.progress = 0.9
-        _fill_front(ranker, curve, count)
+        if problem.needs_front:
+            _fill_front(ranker, curve, count)
 
 
 def _best_ranker(cross_fit: CrossFit) -> Ranker:
