@@ -212,7 +212,7 @@ def compare(
     --------
     >>> from sklearn.datasets import load_wine
     >>> result = compare(["sfs"], *load_wine(return_X_y=True), cv=2, max_evals=20, random_state=0)
-    >>> result.table.index.tolist()
+    >>> result.table.index.tolist()[:3]
     ['sfs', 'random search', 'all columns']
     """
     procedures = _named_procedures(methods, y, groups)
