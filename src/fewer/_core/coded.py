@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from fewer._core.cells import as_seconds
-from fewer._core.schema import Schema
+from fewer._core.schema import Schema, infer_types
 from fewer._core.seeds import tie_order
 from fewer._core.table import Numbers, Table, as_floats, as_frame, as_levels, number_columns, plain_numbers
 
@@ -46,6 +46,12 @@ class CodedTable:
                 values[:, at] = as_seconds(frame.iloc[:, at])
         return cls(values, levels)
 
+    @classmethod
+    def inferred(cls, X: Table) -> Self:
+        """Of a table whose types are read off its own cells."""
+        schema, typed = infer_types(X)
+        return cls.of(typed, schema)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape[0], self.values.shape[1]
@@ -55,6 +61,10 @@ class CodedTable:
 
     def codes(self, column: int) -> np.ndarray:
         return np.asarray(self.values)[:, column].astype(np.intp)
+
+    def with_more_levels(self, most: int) -> set[int]:
+        """The columns whose rows hold more than ``most`` levels."""
+        return {at for at in self.levels if len(np.unique(self.codes(at))) > most}
 
 
 def _codes(column: pd.Series) -> tuple[np.ndarray, list[str | None]]:

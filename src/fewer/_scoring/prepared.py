@@ -18,7 +18,6 @@ from fewer._core.coded import CodedTable
 from fewer._core.memory import check_memory
 from fewer._core.outliers import inlier_range
 from fewer._core.preprocessing import TablePreprocessor
-from fewer._core.schema import infer_types
 from fewer._core.splits import Fold
 from fewer._core.table import Dense, Table, plain_numbers, take_rows
 from fewer._core.target import Target
@@ -75,8 +74,7 @@ class PreparedTable:
             raise EngineUnsupported("the table has columns that are not numbers")
         self.X: Table | CodedTable = X if numbers is None else numbers
         if numbers is None and self.steps[0].schema is None:
-            schema, typed = infer_types(X)
-            self.X = CodedTable.of(typed, schema)
+            self.X = CodedTable.inferred(X)
         self.n_kept = max(10, _SPARE_CELLS // (X.shape[0] * X.shape[1]))
         self._fitted: dict[int, list[Any]] = {}
 

@@ -171,8 +171,7 @@ class SubsetScorer:
 
     @property
     def _coded(self) -> CodedTable:
-        schema, typed = infer_types(self._X)
-        return CodedTable.of(typed, schema)
+        return CodedTable.inferred(self._X)
 
     @property
     def _by_stand_in(self) -> bool:

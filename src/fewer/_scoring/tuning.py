@@ -17,7 +17,6 @@ from fewer._core.coded import CodedTable
 from fewer._core.fold_plan import MAX_SCORED_ROWS, Rows
 from fewer._core.metrics import Metric
 from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL, Model, final_step, fit_clone
-from fewer._core.schema import infer_types
 from fewer._core.splits import Fold, list_folds, sample_rows
 from fewer._core.target import Target
 from fewer._scoring.stand_ins import make_stand_in
@@ -96,15 +95,14 @@ def _tuned(model: Model, estimator: Any, rows: Rows) -> Any:
     ):
         return estimator.set_params(model=LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE))
     rows = rows.take(sample_rows(rows.y, model.task, MAX_SCORED_ROWS, np.random.default_rng(0), evenly=0.05))
-    schema, typed = infer_types(rows.X)
     stand_in = make_stand_in(
-        model.stand_in, CodedTable.of(typed, schema), Target(rows.y, rows.sample_weight, model.task)
+        model.stand_in, CodedTable.inferred(rows.X), Target(rows.y, rows.sample_weight, model.task)
     )
     try:
-        folds = list(list_folds(None, typed, rows.y, rows.groups, model.task, seed=0))
+        folds = list(list_folds(None, rows.X, rows.y, rows.groups, model.task, seed=0))
     except ValueError:  # too few rows or groups
         folds = []
-    if stand_in.reach < typed.shape[1]:
+    if stand_in.reach < rows.X.shape[1]:
         folds = []
     inner = final_step(estimator)[1]
     inner = getattr(inner, "estimator", inner)

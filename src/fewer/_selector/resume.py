@@ -76,7 +76,7 @@ def salt_for(
 def _robustness_matters(scorer: SubsetScorer) -> bool:
     """Whether any fold has a cell that is clipped, or labels that become target statistics."""
     table = scorer._coded
-    if any(len(np.unique(table.codes(at))) > MAX_LEVELS for at in table.levels):
+    if table.with_more_levels(MAX_LEVELS):
         return True
 
     def prepared(train: np.ndarray, clip: bool) -> np.ndarray:

@@ -27,7 +27,7 @@ class Booster(StandIn):
         super().__init__(table, target)
         self.outputs_for_labels = as_outputs(target.y, target.task)
         #: The columns of labels that become target statistics.
-        self.many_levels = {at for at in table.levels if len(np.unique(table.codes(at))) > _MAX_LEVELS}
+        self.many_levels = table.with_more_levels(_MAX_LEVELS)
         self.reach = max(1, MAX_INPUTS - len(self.many_levels) * (self.outputs_for_labels.shape[1] - 1))
         self._values = table.values.tocsc() if sparse.issparse(table.values) else table.values
         self._bins: dict[int, np.ndarray] = {}

@@ -29,9 +29,7 @@ class Design:
 
     def __init__(self, table: CodedTable, target: Target, preprocessor: TablePreprocessor) -> None:
         self._table, self._target, self._preprocessor = table, target, preprocessor
-        self._needs_target = any(
-            len(np.unique(table.codes(at))) > preprocessor.max_levels for at in table.levels
-        )
+        self._needs_target = bool(table.with_more_levels(preprocessor.max_levels))
 
     def learned_on(self, train: np.ndarray) -> tuple[Numbers, np.ndarray]:
         """Every row's inputs, and the column behind each input."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from fewer._core.coded import CodedTable
 from fewer._core.fold_plan import plan_cross_fit
-from fewer._core.schema import infer_types
 from fewer._core.table import take_rows
 from fewer._core.target import Target, as_columns
 from fewer._parallel.threads import in_threads
@@ -30,8 +29,7 @@ class CrossFit:
             problem.rows, problem.task, problem.folds, problem.own_folds, problem.seed
         )
         self.rows, self.folds = self.sample.of(problem.rows), self.sample.folds
-        schema, typed = infer_types(self.rows.X)
-        self.table = CodedTable.of(typed, schema)
+        self.table = CodedTable.inferred(self.rows.X)
         self.target = Target(self.rows.y, self.rows.sample_weight, problem.task)
         self.linear = LinearModel(self.table, self.target)
         self.linear_folds = [self.linear.on(*fold) for fold in self.folds]
