@@ -100,7 +100,7 @@ class Split:
             (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="category")),
         )
         return make_pipeline(
-            prepare, Ridge(10) if self.is_regression else LogisticRegression(C=0.1, max_iter=1000)
+            prepare, Ridge(10) if self.is_regression else LogisticRegression(alpha=10, max_iter=1000)
         )
 
     def points(self, fitted, columns=slice(None)):

@@ -52,7 +52,7 @@ def line(name, figures):
 def main():
     for title, names in ("The paper's ten sets", PAPER), ("Other sets", OTHERS):
         figures = np.array([[one_split(*table, seed) for seed in SEEDS] for table in map(load, names)])
-        rows = [*map(line, names, figures), line("mean", figures.mean(axis=0))]
+        rows = [*map(line, names, figures, strict=True), line("mean", figures.mean(axis=0))]
         show(f"{title}: accuracy on the 30% of {len(SEEDS)} stratified splits, and shares kept", rows)
         gains = 100 * (figures[..., 1] - figures[..., 0]).mean(axis=0)
         error = gains.std(ddof=1) / np.sqrt(len(gains))

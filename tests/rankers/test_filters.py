@@ -100,7 +100,9 @@ def test_anfs_keeps_the_columns_in_which_rows_cluster(rng):
 
 
 def test_lowest_modes_of_a_graph_in_pieces(rng):
-    graph = sparse.csr_array(sparse.block_diag([np.eye(20, k=1) * rng.uniform(0.5, 1, 20) for _ in range(3)]))
+    graph = sparse.block_diag(
+        [sparse.csr_array(np.eye(20, k=1) * rng.uniform(0.5, 1, 20)) for _ in range(3)], "csr"
+    )
     matrix = laplacian((graph + graph.T).toarray() / 2)
     modes = lowest_eigenvectors(graph, rng.standard_normal((60, 12)))[:, :4]
     np.testing.assert_allclose(np.diag(modes.T @ matrix @ modes), np.linalg.eigvalsh(matrix)[:4], atol=1e-9)

@@ -168,7 +168,7 @@ class TestRerun:
     def test_objects_are_rebuilt(self, table):
         X, y = table
         selector = FeatureSelector(
-            make_pipeline(StandardScaler(), LogisticRegression(C=np.float64(0.1))),
+            make_pipeline(StandardScaler(), LogisticRegression(alpha=np.float64(0.1))),
             search=GA(),
             cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=3),
             keep=X.columns[-1:],
@@ -177,7 +177,7 @@ class TestRerun:
             random_state=1,
         )
         report = Report(selector, X, y, assessment=False)
-        assert "LogisticRegression(C=0.1)" in report.html
+        assert "LogisticRegression(alpha=0.1)" in report.html
         assert "RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=3)" in report.html
         rerun(report, X=X, y=y)
 

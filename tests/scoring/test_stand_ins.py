@@ -121,7 +121,7 @@ def test_the_linear_stand_in_equals_scikit_learns_model(n_classes, n_columns):
     weights, train, test = np.linspace(0.5, 1.5, 120), np.arange(90), np.arange(90, 120)
     stand_in = LinearModel(CodedTable(X), Target(y, weights, "classification" if n_classes else "regression"))
     fold, penalty = stand_in.on(train, test), PENALTY_PER_INPUT * n_columns
-    model = LogisticRegression(C=1 / penalty, tol=1e-8, max_iter=999) if n_classes else Ridge(penalty)
+    model = LogisticRegression(alpha=penalty, tol=1e-8, max_iter=999) if n_classes else Ridge(penalty)
     response = "predict_proba" if n_classes else "predict"
     expected = getattr(model.fit(fold.numbers[train], y[train], weights[train]), response)(fold.numbers[test])
     np.testing.assert_allclose(

@@ -42,7 +42,7 @@ class Estimate:
     #: What one wrong answer costs, where the score is made of right and wrong answers.
     grain: float = 0.0
 
-    def __sub__(self, other: Self) -> "Estimate":
+    def __sub__(self, other: Self) -> Estimate:
         gaps = {name: mine - vars(other)[name] for name, mine in vars(self).items()}
         return replace(Estimate(**gaps), grain=max(self.grain, other.grain))
 

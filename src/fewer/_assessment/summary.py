@@ -135,7 +135,7 @@ def _guesses(study: Study) -> list[Answers] | None:
     dummy.fit(study.X, study.target.y, sample_weight=study.target.weights)
     try:
         return [answer(dummy, study.X, study, test) for _, test in study.plan.folds]
-    except (AttributeError, TypeError, ValueError):  # a custom scorer may look inside the model
+    except AttributeError, TypeError, ValueError:  # a custom scorer may look inside the model
         return None
 
 

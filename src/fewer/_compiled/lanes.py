@@ -42,7 +42,7 @@ Lanes = np.ndarray
 class Pointer:
     """A position in an array. Interpreted kernels use this class, and compiled ones a machine address."""
 
-    def __init__(self, source: "np.ndarray | Pointer", offset: SupportsIndex) -> None:
+    def __init__(self, source: np.ndarray | Pointer, offset: SupportsIndex) -> None:
         if isinstance(source, np.ndarray) and not source.flags.c_contiguous:
             raise TypeError(_NOT_C_ORDERED)
         self.elements: np.ndarray = source.elements if isinstance(source, Pointer) else source.reshape(-1)

@@ -320,7 +320,7 @@ class CellReader:
             if "_" in written or (decimal == "," and "." in written):
                 return None
             return np.array([float(text.replace(",", ".") if decimal == "," else text) for text in texts])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return None
 
     def _decimal(self, numerals: list[re.Match[str]], name: str, likely: str | None) -> str:
@@ -395,7 +395,7 @@ def _hashable(cells: pd.Series) -> pd.Series:
     try:
         if cells.dtype.kind == "O" and infer_dtype(cells) != "string":
             pd.factorize(cells)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         return as_levels(cells)
     return cells
 

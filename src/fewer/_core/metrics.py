@@ -310,7 +310,7 @@ def _recipe_of(scorer: Any) -> tuple[Any, set[str]] | None:
             scorer._response_method,
         )
         defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         return None
     settings = {
         name: repr(value) for name, value in given.items() if repr(value) != repr(defaults.get(name, ...))

@@ -202,7 +202,7 @@ class Model:
         """The estimator, set to read later cells as ``schema`` says."""
         return clone(self.estimator).set_params(prepare__schema=schema) if self.is_named else self.estimator
 
-    def aimed_at(self, *, balanced: bool, positive: bool) -> "Model":
+    def aimed_at(self, *, balanced: bool, positive: bool) -> Model:
         """One of the two of "auto", set to give the predictions that a metric wants. Any other as it is."""
         final = final_step(self.estimator)[1]
         if (

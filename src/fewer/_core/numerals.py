@@ -138,6 +138,6 @@ def _read(texts: list[str | None]) -> pd.DatetimeIndex | None:
     for style in ("ISO8601", "mixed"):
         try:
             return pd.to_datetime(pd.Index(texts, dtype=object), format=style, utc=True)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             continue
     return None

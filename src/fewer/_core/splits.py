@@ -110,7 +110,7 @@ def _default_folds(
     _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
     if sizes.max() < 2:
         raise ValueError("Every class has only one row, so none can be both learned and tested.")
-    folds = _split(min(count, sizes.max()), codes, groups, stratify, seed)
+    folds = _split(min(count, int(sizes.max())), codes, groups, stratify, seed)
     lone = np.flatnonzero(sizes[codes] == 1)
     if groups is not None or not len(lone):
         return folds

@@ -1,6 +1,6 @@
 """A caller's table: checked, but with its cells as they came."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,8 +13,6 @@ Dense = pd.DataFrame | np.ndarray
 Table = Dense | Sparse
 #: A table after preprocessing.
 Numbers = np.ndarray | Sparse
-_AnyTable = TypeVar("_AnyTable", bound=Table)
-_ByRow = TypeVar("_ByRow")
 
 
 def as_table(X: Any) -> Table:
@@ -115,13 +113,13 @@ def as_frame(X: Table) -> pd.DataFrame:
     return pd.DataFrame(X, copy=False)
 
 
-def take_rows(X: _ByRow, rows: np.ndarray) -> _ByRow:
+def take_rows[ByRow](X: ByRow, rows: np.ndarray) -> ByRow:
     """Rows by position, from a table, a target or None."""
     by_position: Any = X.iloc if isinstance(X, pd.DataFrame | pd.Series) else X
     return X if X is None else by_position[rows]
 
 
-def take_columns(X: _AnyTable, columns: np.ndarray) -> _AnyTable:
+def take_columns[AnyTable: Table](X: AnyTable, columns: np.ndarray) -> AnyTable:
     """Columns by a mask or by position."""
     by_position: Any = X.iloc if isinstance(X, pd.DataFrame) else X
     return by_position[:, np.flatnonzero(columns) if columns.dtype == bool else columns]

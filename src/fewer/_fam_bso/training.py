@@ -49,17 +49,17 @@ class Training:
     def n_columns(self) -> int:
         return int(self.sources[-1]) + 1
 
-    def of_rows(self, rows: np.ndarray) -> "Training":
+    def of_rows(self, rows: np.ndarray) -> Training:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, rows=self.rows[rows], labels=self.labels[rows], groups=groups)
 
-    def of_columns(self, mask: np.ndarray) -> "Training":
+    def of_columns(self, mask: np.ndarray) -> Training:
         if mask.all():
             return self
         features = mask[self.sources]
         return replace(self, rows=self.rows[:, features], sources=np.cumsum(mask)[self.sources[features]] - 1)
 
-    def widened(self, narrow: "OpenModel", columns: np.ndarray) -> "OpenModel":
+    def widened(self, narrow: OpenModel, columns: np.ndarray) -> OpenModel:
         """A model that was learned on ``of_columns(columns)``, with every other column left open."""
         weights = np.zeros((len(narrow.mask), 2 * len(self.sources)))
         weights[:, np.tile(columns[self.sources], 2)] = narrow.prototypes.weights
@@ -67,7 +67,7 @@ class Training:
         mask[:, columns] = narrow.mask
         return OpenModel(Prototypes(weights, narrow.prototypes.labels), mask)
 
-    def sample(self, max_rows: int, rng: np.random.Generator) -> "Training":
+    def sample(self, max_rows: int, rng: np.random.Generator) -> Training:
         """Up to ``max_rows`` rows in random order, with every class in proportion."""
         return self.of_rows(rng.permutation(stratified_order(self.labels, rng)[:max_rows]))
 

@@ -57,12 +57,13 @@ def dense_candidates(
             f"Column {X.columns[infinite[0]]!r} holds infinity. "
             "Mend it, or give --missing inf --missing -inf."
         )
+    kinds = {"numbers": is_number, "labels": is_label, "dates": ~is_number & ~is_label}
     return Candidates(
         X,
         X.columns.tolist(),
         matrix,
         ordered=~is_label,
-        kinds={"numbers": is_number.sum(), "labels": is_label.sum(), "dates": (~is_number & ~is_label).sum()},
+        kinds={kind: int(marks.sum()) for kind, marks in kinds.items()},
         n_missing=int(np.isnan(matrix).sum()),
         aside={names[at]: reason for at, reason in reasons.items()},
         crowded=[name for name in X.columns[is_label] if X[name].nunique() > _MANY_LABELS],

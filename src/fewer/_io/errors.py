@@ -37,7 +37,7 @@ def parser_errors(kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a corrupt file of this ``kind`` into one ``ValueError``."""
     try:
         yield
-    except (FileTooLargeError, MemoryError):
+    except FileTooLargeError, MemoryError:
         raise
     except Exception as error:
         raise ValueError(f"This {kind} file is damaged or cut short: {str(error)[:200]}") from error

@@ -189,7 +189,7 @@ class FuzzyARTMAP(DenseClassifier):
     def _checked_bounds(self, bounds: Any) -> tuple[np.ndarray, np.ndarray]:
         try:
             low, high = (np.full(self.n_features_in_, end, dtype=np.float64) for end in bounds)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"bounds must be (low, high), each a number or {self.n_features_in_} numbers, not {bounds!r}."
             ) from None

@@ -56,7 +56,7 @@ class Prototypes(NamedTuple):
     labels: np.ndarray
 
     @classmethod
-    def none(cls, n_features: int) -> "Prototypes":
+    def none(cls, n_features: int) -> Prototypes:
         return cls(np.empty((0, 2 * n_features)), np.empty(0, dtype=np.intp))
 
     @property
@@ -67,13 +67,13 @@ class Prototypes(NamedTuple):
     def upper(self) -> np.ndarray:
         return 1.0 - self.weights[:, self.weights.shape[1] // 2 :]
 
-    def opened(self, mask: np.ndarray) -> "Prototypes":
+    def opened(self, mask: np.ndarray) -> Prototypes:
         """Widen to [0, 1] every interval that ``mask``, prototypes by features, does not keep."""
         return Prototypes(self.weights * np.tile(mask, 2), self.labels)
 
     def learn(
         self, rows: np.ndarray, labels: np.ndarray, vigilance: float, choice: float, learning_rate: float
-    ) -> "Prototypes":
+    ) -> Prototypes:
         """The prototypes after one pass over ``rows``, which lie in the unit cube."""
         rows, labels = np.require(rows, np.float64, ["C", "W"]), np.require(labels, np.intp, ["C", "W"])
         settings = float(vigilance), float(choice), float(learning_rate)

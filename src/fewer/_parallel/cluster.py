@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import ParallelBackendBase, get_active_backend
-
-Result = TypeVar("Result")
 
 # The Dask back end that `local_backend` has replaced.
 _suspended_backend: ContextVar[ParallelBackendBase | None] = ContextVar("suspended_backend", default=None)
@@ -89,7 +87,7 @@ def distributing(n_jobs: int | None) -> Iterator[Callable[[Any], Any]]:
         yield (lambda value: value) if cluster is None else cluster.broadcast
 
 
-def run_task(function: Callable[..., Result], *arguments: object) -> Result:
+def run_task[Result](function: Callable[..., Result], *arguments: object) -> Result:
     """Call ``function`` with each broadcast handle replaced by its value. Nested joblib calls stay local."""
     with local_backend():
         return function(*map(_resolve, arguments))

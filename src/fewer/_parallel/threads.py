@@ -5,12 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 from joblib import cpu_count
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -28,7 +24,9 @@ def _pool(process: int, size: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, thread_name_prefix="fewer")
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
     """Apply ``work`` to each item, keeping their order. The calling thread takes its share."""
     if n_threads == 1 or len(items) <= 1:
         return [work(item) for item in items]

@@ -30,7 +30,7 @@ class Limits:
     fixed: int = 0
 
     @classmethod
-    def free(cls, n_bits: int) -> "Limits":
+    def free(cls, n_bits: int) -> Limits:
         """Limits that admit every mask but the empty one."""
         return cls(np.ones(n_bits, dtype=np.intp), 1, n_bits)
 

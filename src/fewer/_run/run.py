@@ -93,7 +93,7 @@ class Run:
         budget: Budget | None = None,
         remember: bool = True,
         bounded: Callable[[Scores], Scores] = np.asarray,
-        watch: Callable[["Run"], object] | None = None,
+        watch: Callable[[Run], object] | None = None,
         smallest_slice: int = 1,
         log: ScoreLog | None = None,
     ) -> None:

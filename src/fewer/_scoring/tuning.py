@@ -109,8 +109,7 @@ def _tuned(model: Model, estimator: Any, rows: Rows) -> Any:
     if isinstance(stand_in, Booster):
         inner.set_params(**_tree_settings(stand_in, folds, n_rows))
     elif isinstance(stand_in, LinearModel) and folds:
-        penalty = _penalty(stand_in, folds)
-        inner.set_params(**({"alpha": penalty} if model.task == "regression" else {"C": 1 / penalty}))
+        inner.set_params(alpha=_penalty(stand_in, folds))
     return estimator
 
 

@@ -39,8 +39,8 @@ from fewer.search._problem import Problem
 from fewer.search._registry import resolve_search
 
 
-def _estimator_has(method: str) -> Callable[["FeatureSelector"], bool]:
-    def check(selector: "FeatureSelector") -> bool:
+def _estimator_has(method: str) -> Callable[[FeatureSelector], bool]:
+    def check(selector: FeatureSelector) -> bool:
         try:
             model = selector._current_model()
         except ValueError:  # fit reports bad settings
@@ -450,7 +450,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             tags.target_tags.required = not isinstance(resolve_search(self.search), UnsupervisedMethod)
             model = self._current_model()
             inner = get_tags(model.estimator)
-        except (ValueError, TypeError, AttributeError):  # fit reports bad settings
+        except ValueError, TypeError, AttributeError:  # fit reports bad settings
             return tags
         tags.target_tags.multi_output = inner.target_tags.multi_output
         # A search may trade score for size, so it cannot promise the estimator's score on all columns.

@@ -46,7 +46,7 @@ MAX_DENSE_CELLS = 50_000_000
 @save_options
 @json_option
 def select(
-    dataset: "Dataset",
+    dataset: Dataset,
     no_assess: bool,
     report: str | None,
     as_json: bool,
@@ -98,7 +98,7 @@ def select(
 )
 @selector_options
 @json_option
-def compare(dataset: "Dataset", searches: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def compare(dataset: Dataset, searches: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Try several searches on held-out rows of FILE, beside all columns and random search.
 
     All get the same folds and the same --max-evals, which is 2,000 unless given.
@@ -154,7 +154,7 @@ def compare(dataset: "Dataset", searches: tuple[str, ...], as_json: bool, **sett
 @save_options
 @json_option
 def rules(
-    dataset: "Dataset",
+    dataset: Dataset,
     top: int | None,
     explain: tuple[int, ...],
     published: bool,
@@ -194,7 +194,7 @@ def rules(
         sys.exit(INTERRUPTED)
 
 
-def _dense(dataset: "Dataset") -> "Dataset":
+def _dense(dataset: Dataset) -> Dataset:
     """The dataset as a frame: Fuzzy ARTMAP needs dense input, and the rules need column names."""
     import pandas as pd
 
@@ -210,7 +210,7 @@ def _dense(dataset: "Dataset") -> "Dataset":
 
 
 def _save_if_asked(
-    dataset: "Dataset", fitted: "FeatureSelector | FAMBSOClassifier", save: str | None, columns_only: bool
+    dataset: Dataset, fitted: FeatureSelector | FAMBSOClassifier, save: str | None, columns_only: bool
 ) -> None:
     if save is not None:
         from fewer._io.saved.store import save_for
@@ -219,8 +219,8 @@ def _save_if_asked(
 
 
 def _assess_if_asked(
-    dataset: "Dataset", fitted: "FeatureSelector | FAMBSOClassifier", no_assess: bool, n_jobs: int
-) -> tuple["Assessment | None", bool]:
+    dataset: Dataset, fitted: FeatureSelector | FAMBSOClassifier, no_assess: bool, n_jobs: int
+) -> tuple[Assessment | None, bool]:
     """The assessment if there is one, and whether Ctrl-C ended it."""
     # An assessment repeats the search in every fold, so Ctrl-C during the search skips it.
     if no_assess or fitted.stop_reason_ == "interrupted":

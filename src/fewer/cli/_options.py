@@ -82,7 +82,7 @@ def scheduler_option(command: Callback) -> Callback:
 
 def _time_series_split(
     context: click.Context, option: click.Parameter, wanted: bool
-) -> "TimeSeriesSplit | None":
+) -> TimeSeriesSplit | None:
     if not wanted:
         return None
     if context.params.get("groups") is not None:

@@ -32,7 +32,7 @@ def one_line(message: object) -> str:
     return printable(" ".join(text.replace("model=False", "--columns-only").split()))
 
 
-def print_json(dataset: "Dataset", answer: dict[str, Any]) -> None:
+def print_json(dataset: Dataset, answer: dict[str, Any]) -> None:
     from fewer._assessment.result import as_data
 
     n_rows, n_features = dataset.X.shape
@@ -40,7 +40,7 @@ def print_json(dataset: "Dataset", answer: dict[str, Any]) -> None:
     click.echo(json.dumps(as_data(table | answer), indent=2))
 
 
-def put_table(table: "pd.DataFrame", out: str | None, **style: Any) -> None:
+def put_table(table: pd.DataFrame, out: str | None, **style: Any) -> None:
     """Write to the file ``out``, or else to standard output. ``style`` goes to ``as_csv``."""
     from fewer._io.write import as_csv, write_table
     from fewer.report._text import printable

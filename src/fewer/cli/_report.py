@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 _INCIDENTAL = ("n_jobs", "as_json", "columns_only", "checkpoint", "scheduler")
 
 
-def write_report(
-    dataset: "Dataset", selector: "FeatureSelector", held_out: "Assessment | None", path: str
-) -> None:
+def write_report(dataset: Dataset, selector: FeatureSelector, held_out: Assessment | None, path: str) -> None:
     from fewer.report._report import Report
     from fewer.report._rerun import budget_that_repeats
 

@@ -34,7 +34,7 @@ def apply(
     probabilities: bool,
     carry: tuple[str, ...],
     verbatim: bool,
-    options: "ReadOptions",
+    options: ReadOptions,
 ) -> None:
     """Reduce FILE to the columns in SAVED, or predict its rows."""
     from fewer._io.apply import Applied
@@ -73,7 +73,7 @@ def motion(
     axes: tuple[str, ...],
     max_gap: float,
     drop: tuple[str, ...],
-    options: "ReadOptions",
+    options: ReadOptions,
     **roles: str | None,
 ) -> None:
     """Turn accelerometer samples into windows of nine statistics an axis."""

@@ -296,7 +296,7 @@ class Difference(NamedTuple):
     @classmethod
     def between(
         cls, first: pd.DataFrame, second: pd.DataFrame, by: str, metric: str = "accuracy"
-    ) -> "Difference":
+    ) -> Difference:
         """Pair two sets of records on the column ``by``, and resample its values."""
         gaps = first.groupby(by)[metric].mean() - second.groupby(by)[metric].mean()
         return cls(gaps.mean(), *bootstrap_interval(gaps))

@@ -159,7 +159,7 @@ class HashedRows:
     rows: Rows = field(compare=False)
 
     @classmethod
-    def of(cls, rows: Rows) -> "HashedRows":
+    def of(cls, rows: Rows) -> HashedRows:
         return cls(joblib.hash(rows), rows)
 
 

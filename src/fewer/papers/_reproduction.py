@@ -8,7 +8,7 @@ from importlib.metadata import version
 from itertools import count
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pandas as pd
 from joblib import effective_n_jobs
@@ -22,21 +22,19 @@ from fewer.papers._findings import Findings, ResultFigure
 from fewer.papers._units import ProbeMaker, Rows, Unit, UnitLog, estimate_cpu_seconds, run_units
 from fewer.report._page import as_png, render_page
 
-EffortT = TypeVar("EffortT")
-
 _IDENTITY_FILE = "run.json"
 
 
 @dataclass(frozen=True)
-class Paper(Generic[EffortT]):
+class Paper[Effort]:
     """What :func:`reproduce` needs to know of a paper."""
 
     title: str
-    efforts: Mapping[str, EffortT]
+    efforts: Mapping[str, Effort]
     load_tables: Callable[[], dict[str, Rows]]
-    plan: Callable[[EffortT, dict[str, Rows], int], list[Unit]]
+    plan: Callable[[Effort, dict[str, Rows], int], list[Unit]]
     probe_for: ProbeMaker
-    findings: Callable[[pd.DataFrame, EffortT], Findings]
+    findings: Callable[[pd.DataFrame, Effort], Findings]
 
 
 PAPERS: dict[str, Paper] = {
@@ -192,7 +190,7 @@ def _obstacle(folder: Path, identity: dict[str, Any]) -> str | None:
     try:
         theirs = json.loads((folder / _IDENTITY_FILE).read_bytes())
         other = ", ".join(f"{name} {theirs[name]}" for name in identity if theirs[name] != identity[name])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return "it holds other files" if any(folder.iterdir()) else None
     return f"it holds another run ({other})" if other else None
 

@@ -32,13 +32,13 @@ class Rows(NamedTuple):
     y: np.ndarray
     groups: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         return Rows(self.X[rows], self.y[rows])
 
-    def columns(self, support: np.ndarray) -> "Rows":
+    def columns(self, support: np.ndarray) -> Rows:
         return self._replace(X=self.X[:, support])
 
-    def joined(self, other: "Rows") -> "Rows":
+    def joined(self, other: Rows) -> Rows:
         return Rows(np.concatenate([self.X, other.X]), np.concatenate([self.y, other.y]))
 
     def folds(self, count: int, seed: int) -> Sequence[Fold]:

@@ -81,7 +81,7 @@ def as_python(
     return "\n".join([*source.import_lines(), "", heading, *lines])
 
 
-def _assessed(settings: dict[str, Any], assessment: Assessment, source: "_Source") -> str:
+def _assessed(settings: dict[str, Any], assessment: Assessment, source: _Source) -> str:
     """The selector as it was assessed, which may be without the seed or the budget that repeats its fit."""
     changes = [
         f"{name}={value!r}"
@@ -91,7 +91,7 @@ def _assessed(settings: dict[str, Any], assessment: Assessment, source: "_Source
     return f"{source.name_of(clone)}(selector).set_params({', '.join(changes)})" if changes else "selector"
 
 
-def _assess_options(assessment: Assessment, source: "_Source") -> str:
+def _assess_options(assessment: Assessment, source: _Source) -> str:
     options, plan = [], assessment.plan
     if plan.cv is not None:
         options.append(f"cv={source.of(plan.cv, 'outer_cv')}")

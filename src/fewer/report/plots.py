@@ -481,5 +481,5 @@ def _fallback_fonts(text: str) -> list[str]:
 def _code_points(path: str) -> frozenset[int]:
     try:
         return frozenset(font_manager.get_font(path).get_charmap())
-    except (OSError, RuntimeError):  # the font was uninstalled, or is a bitmap font
+    except OSError, RuntimeError:  # the font was uninstalled, or is a bitmap font
         return frozenset()

@@ -34,7 +34,7 @@ class Standardised:
         self._scale[varying] = squares[varying] ** -0.5
 
     def correlations(
-        self, other: "Standardised", mine: Any = slice(None), theirs: Any = slice(None)
+        self, other: Standardised, mine: Any = slice(None), theirs: Any = slice(None)
     ) -> np.ndarray:
         """Correlations of ``mine`` with the ``theirs`` of ``other``: zero where one is constant."""
         products = self._columns[:, mine].T @ other._columns[:, theirs]

@@ -47,7 +47,7 @@ def projection_lengths(
         projection = linalg.eigh(scatter, subset_by_index=(0, min(n_clusters, n_columns - 1) - 1))[1]
         before, lengths = lengths, np.zeros(len(spread))
         lengths[varying] = np.linalg.norm(projection, axis=1)
-        yield lengths
+        yield lengths.round(12)  # or rounding errors would rank the columns that the projection leaves out
         if np.linalg.norm(lengths - before) < _TOLERANCE * np.linalg.norm(lengths):
             return
         penalties = 0.5 / np.sqrt(lengths[varying] ** 2 + 1e-8)

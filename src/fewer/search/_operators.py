@@ -41,7 +41,7 @@ class Population(NamedTuple):
     def take(self, rows: np.ndarray | list[int]) -> Self:
         return type(self)(self.masks[rows], self.scores[rows], self.sizes[rows], self.fitness[rows])
 
-    def put(self, rows: np.ndarray | list[int], other: "Population") -> None:
+    def put(self, rows: np.ndarray | list[int], other: Population) -> None:
         for mine, theirs in zip(self, other, strict=True):
             mine[rows] = theirs
 
@@ -49,7 +49,7 @@ class Population(NamedTuple):
         """From the fittest down, with ties to the smaller and then the earlier."""
         return np.lexsort((self.sizes, -self.fitness))
 
-    def beats(self, other: "Population") -> Masks:
+    def beats(self, other: Population) -> Masks:
         """Mark the masks that are fitter than their counterparts, or as fit and smaller."""
         return (self.fitness > other.fitness) | ((self.fitness == other.fitness) & (self.sizes < other.sizes))
 

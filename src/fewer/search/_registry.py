@@ -274,14 +274,14 @@ def search_entries() -> list[Entry]:
     return [entry for family in CATALOGUE.values() for entry in family if entry.path]
 
 
-def import_class(path: str) -> type["Method"]:
+def import_class(path: str) -> type[Method]:
     """The class at "module.Class" within this package."""
     module, _, name = path.partition(".")
     return getattr(import_module(f"fewer.search.{module}"), name)
 
 
 @cache
-def searches() -> dict[str, Callable[[], "Method"]]:
+def searches() -> dict[str, Callable[[], Method]]:
     """What makes each search, by its short name. This is ``fewer.search.SEARCHES``."""
     makers: dict[str, Callable[[], Method]] = {}
     for entry in search_entries():
@@ -290,7 +290,7 @@ def searches() -> dict[str, Callable[[], "Method"]]:
     return makers
 
 
-def resolve_search(search: "str | Method") -> "Method":
+def resolve_search(search: str | Method) -> Method:
     """A new settings object for a short name, or a clone of the caller's object."""
     from sklearn.base import clone
 

@@ -6,12 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 from sklearn.utils import check_scalar
-
-Value = TypeVar("Value")
-Class = TypeVar("Class", bound=type)
 
 # A docstring line that holds only {key} is replaced by the text of that key.
 _SHARED_DOCS = {
@@ -78,7 +75,7 @@ Pattern Recognition Letters 15.""",
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def settings(cls: Class) -> Class:
+def settings[Class: type](cls: Class) -> Class:
     """Make a method a keyword-only dataclass, and fill in the shared parts of its docstring."""
     if cls.__doc__:
         cls.__doc__ = re.sub(
@@ -111,27 +108,27 @@ class PublishedMixin:
         return cls(**{**cls._published, **changes})
 
 
-def count(default: Value, minimum: int = 1, *, optional: bool = False) -> Value:
+def count[Value](default: Value, minimum: int = 1, *, optional: bool = False) -> Value:
     """A field that holds an integer. None is valid if it is the default, or with ``optional``."""
     return _field(default, partial(check_scalar, target_type=Integral, min_val=minimum), optional)
 
 
-def between(default: Value, low: float, high: float) -> Value:
+def between[Value](default: Value, low: float, high: float) -> Value:
     """A field that holds a number from ``low`` to ``high``."""
     return _field(default, partial(_check_between, low=low, high=high))
 
 
-def share(default: Value) -> Value:
+def share[Value](default: Value) -> Value:
     """A field that holds a number from 0 to 1."""
     return between(default, 0, 1)
 
 
-def positive(default: Value) -> Value:
+def positive[Value](default: Value) -> Value:
     """A field that holds a number above 0."""
     return _field(default, _check_positive)
 
 
-def count_or_share(default: Value) -> Value:
+def count_or_share[Value](default: Value) -> Value:
     """A field that holds a count from 1, or a share given as a float. :func:`as_count` reads it."""
     return _field(default, _check_count_or_share)
 
@@ -159,7 +156,7 @@ def as_count(size: float, total: int) -> int:
     return min(total, int(size) if isinstance(size, Integral) else max(1, round(size * total)))
 
 
-def _field(default: Value, check: Callable[[Any, str], object], optional: bool = False) -> Value:
+def _field[Value](default: Value, check: Callable[[Any, str], object], optional: bool = False) -> Value:
     return field(default=default, metadata={"check": check, "optional": optional or default is None})
 
 

@@ -54,7 +54,7 @@ class _Text:
                 f"Line {self.skipped + reader.line_num:,} is not part of a table: {error}"
             ) from None
 
-    def after(self, n_lines: int) -> "_Text":
+    def after(self, n_lines: int) -> _Text:
         cut = sum(len(line[0]) for line in islice(_LINE.finditer(self.text), n_lines))
         return replace(self, text=self.text[cut:], skipped=self.skipped + n_lines)
 

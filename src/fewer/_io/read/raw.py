@@ -80,10 +80,10 @@ class RawTable:
     decimal: str | None = None
     sep: str = ","
     ends_mid_line: bool = False
-    sparse: "SparseCells | None" = None
+    sparse: SparseCells | None = None
     open_ended: bool = False
 
-    def name_columns(self, header: Sequence[str] | None, width: int) -> "RawTable":
+    def name_columns(self, header: Sequence[str] | None, width: int) -> RawTable:
         if header is None:
             self.names, self.has_header = numbered("column", width), False
             self.form.append("no header")
@@ -122,7 +122,7 @@ class SparseCells:
         return RawTable(names, lambda _: self.frame(range(len(names))), [form], sparse=self, **details)
 
 
-def from_codes(codes: pd.Series, levels: list[str]) -> "pd.Categorical[str]":
+def from_codes(codes: pd.Series, levels: list[str]) -> pd.Categorical[str]:
     """The categories that these positions in ``levels`` stand for. A missing code stays missing."""
     return pd.Categorical.from_codes(codes.astype(float).fillna(-1).astype(int), pd.Index(levels))
 

@@ -136,7 +136,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> RawTable:
     n_rows = lengths[targets[0]] if targets else shape[0]
     vectors = [other for other in lengths if lengths[other] == n_rows]
     with parser_errors("MATLAB"):
-        loaded = loadmat(file, variable_names=[name, *vectors])
+        loaded = loadmat(file, variable_names=[name, *vectors], spmatrix=False)
         matrix = loaded[name] if n_rows == shape[0] else loaded[name].T
         columns = [_as_column(loaded[other]) for other in vectors]
     if matrix.dtype.kind == "c":

@@ -90,6 +90,7 @@ class TreeEngine(Engine):
             max_leaf_nodes=(None,),
             ccp_alpha=(0,),
             monotonic_cst=(None,),
+            categorical_features=(None,),
         )
         check_settings(job.model)
 

@@ -75,7 +75,7 @@ class StandIn(ABC):
             self._outputs = values.astype(np.float32)
 
     @abstractmethod
-    def on(self, train: np.ndarray, test: np.ndarray) -> "StandInFold":
+    def on(self, train: np.ndarray, test: np.ndarray) -> StandInFold:
         """Get ready to learn from the rows ``train`` and answer for the rows ``test``."""
 
     def outputs(self, rows: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Booster(StandIn):
         self._values = table.values.tocsc() if sparse.issparse(table.values) else table.values
         self._bins: dict[int, np.ndarray] = {}
 
-    def on(self, train: np.ndarray, test: np.ndarray) -> "BoosterFold":
+    def on(self, train: np.ndarray, test: np.ndarray) -> BoosterFold:
         return BoosterFold(self, train, test)
 
     def bins(self, column: int) -> np.ndarray:

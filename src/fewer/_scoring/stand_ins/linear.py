@@ -65,7 +65,7 @@ class LinearModel(StandIn):
         n_rows = table.shape[0]
         self.reach = int(max(_MAX_WORK / n_rows**2, (_MAX_WORK / n_rows) ** 0.5, 500))
 
-    def on(self, train: np.ndarray, test: np.ndarray) -> "LinearFold":
+    def on(self, train: np.ndarray, test: np.ndarray) -> LinearFold:
         return LinearFold(self, train, test)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from fewer._scoring import SubsetScorer
 from fewer._scoring.stand_ins.linear import LinearFold, LinearModel
 from fewer.search._auto.screen import Pool, make_pool
 from fewer.search._problem import Problem
-
-Result = TypeVar("Result")
 
 
 class CrossFit:
@@ -71,7 +68,7 @@ class CrossFit:
     def columns(self, bits: np.ndarray | list[int]) -> np.ndarray:
         return np.flatnonzero(self.mask(bits))
 
-    def each_fold(self, work: Callable[[int], Result]) -> list[Result]:
+    def each_fold[Result](self, work: Callable[[int], Result]) -> list[Result]:
         return in_threads(work, range(len(self.folds)), self.problem.n_threads)
 
     def check_budget(self) -> None:
