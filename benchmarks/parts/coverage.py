@@ -1,97 +1,72 @@
-"""How often `assess`'s 95% interval holds the truth, on tables drawn from known populations."""
+"""How often the default's 95% interval holds the truth, and how often it finds something in nothing."""
+
+import warnings
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.metrics import get_scorer
 
+from benchmarks import populations as made
 from benchmarks.common import show
 from fewer import FeatureSelector, assess
-from fewer._assessment.procedure import without_selection
-from fewer._core.models import fit_clone
 
-TABLES = 40
-FRESH_ROWS = 3_000
+TABLES, FIRST_SEED = 40, 1_000
 
-
-def shifted(n_columns, shift, share=0.5):
-    """Normal columns, three of them shifted in one class."""
-
-    def draw(rng, n_rows):
-        y = (rng.random(n_rows) < share).astype(int)
-        X = rng.normal(size=(n_rows, n_columns))
-        X[:, :3] += shift * y[:, None]
-        return X, y, None
-
-    return draw
-
-
-def patients(shift):
-    """Five similar rows for each patient, who has one class."""
-
-    def draw(rng, n_rows):
-        X, y, _ = shifted(12, shift)(rng, n_rows // 5)
-        groups = np.arange(n_rows) // 5
-        return X[groups] + 0.5 * rng.normal(size=(n_rows, 12)), y[groups], groups
-
-    return draw
-
-
-def linear(slope):
-    def draw(rng, n_rows):
-        X = rng.normal(size=(n_rows, 12))
-        return X, slope * X[:, :3].sum(axis=1) + rng.normal(size=n_rows), None
-
-    return draw
-
-
-# For each: the population, the rows of a table, and the metric.
-CASES = {
-    "noise": (shifted(30, 0), 100, "accuracy"),
-    "noise, 15% class": (shifted(12, 0, 0.15), 150, "balanced_accuracy"),
-    "noise, 30 patients": (patients(0), 150, "accuracy"),
-    "weak signal": (shifted(30, 0.7), 100, "accuracy"),
-    "clear signal": (shifted(12, 1.2), 150, "accuracy"),
-    "nearly perfect": (shifted(12, 3), 60, "accuracy"),
-    "signal, 15% class": (shifted(12, 1.2, 0.15), 150, "balanced_accuracy"),
-    "signal, 30 patients": (patients(1.5), 150, "accuracy"),
-    "regression": (linear(1), 100, "r2"),
+# For each: the population, and any settings. In the first ones there is nothing to find.
+EMPTY = {
+    "noise, 100 rows": (made.shifted(100, 30, 0), {}),
+    "noise, a 15% class oversampled": (made.copied(made.shifted(150, 10, 0, 0.15), made.oversampled), {}),
+    "noise, 80 rows tripled": (made.copied(made.shifted(80, 10, 0), made.tripled), {}),
+    "noise, 30 patients with an id": (made.patients(0), {}),
+    "noise, sorted, with record numbers": (made.sorted_by_class, {}),
+    "random walks with dates": (made.series(made.walks), {}),
+    "a batch effect, with keep": (made.independent(made.batches, 120), {"keep": ["batch"]}),
+}
+CASES = EMPTY | {
+    "weak signal, 100 rows": (made.shifted(100, 30, 0.7), {}),
+    "nearly perfect, 60 rows": (made.shifted(60, 10, 3), {}),
+    "a 5% class, one column of AUC 0.74": (made.shifted(1_000, 10, 0.91, 0.05, n_shifted=1), {}),
+    "signal, 30 patients with an id": (made.patients(1.5), {}),
+    "regression, 100 rows": (made.measured(100, lambda X, noise: X.x0 + X.x1 + X.x2 + noise), {}),
+    "log-normal target, 500 rows": (
+        made.measured(500, lambda X, noise: np.exp(X.x0 + 0.5 * X.x1 + 0.7 * noise)),
+        {},
+    ),
+    "a sum of two columns": (made.measured(200, lambda X, noise: X.x0 + X.x1 + 0.02 * noise), {}),
+    "one column of five like ones": (made.shifted(200, 10, 0.8, n_shifted=5), {"max_features": 1}),
+    "a zip code as a number": (made.zip_codes, {}),
+    "a three-way interaction": (made.independent(made.three_way, 400), {}),
+    "a trending series": (made.series(made.trending(1.5)), {}),
+    "a steady series": (made.series(made.steady), {}),
+    "weak signal, with knn": (made.shifted(100, 30, 0.7), {"estimator": "knn"}),
 }
 
 
-def trial(draw, n_rows, metric, seed):
-    """One table's assessment, and what its selection and all its columns really score."""
-    rng = np.random.default_rng(seed)
-    X, y, groups = draw(rng, n_rows)
-    task = "regression" if metric == "r2" else "classification"
-    selector = FeatureSelector("knn", task=task, random_state=seed)
-    result = assess(selector, X, y, groups, scoring=metric)
-    fresh = draw(rng, FRESH_ROWS)[:2]
-    models = selector.fit(X, y, groups), fit_clone(without_selection(selector), X, y)
-    return result, *(get_scorer(metric)(model, *fresh) for model in models)
+def trial(name, seed):
+    """One table's assessment, and what the columns that it delivers really score."""
+    population, settings = CASES[name]
+    X, y, fresh = population(np.random.default_rng([seed, len(name)]))
+    with warnings.catch_warnings(action="ignore"):
+        selector = FeatureSelector(random_state=seed, **settings).fit(X, y)
+        result = assess(selector, X, y)
+    truth = np.mean([get_scorer(result.metric)(selector, *table) for table in fresh])
+    return result.score, *result.interval, truth, result.found
 
 
-def share_inside(intervals, truths):
-    low, high = np.transpose(intervals)
-    return f"{np.mean((low <= truths) & (truths <= high)):.0%}"
-
-
-def simulate(number, name):
-    runs = [trial(*CASES[name], seed=number * TABLES + table) for table in range(TABLES)]
-    results, truths, baselines = (np.array(part) for part in zip(*runs, strict=True))
-    scores, intervals = np.array([each.score for each in results]), [each.interval for each in results]
+def simulate(name):
+    runs = Parallel(-1)(delayed(trial)(name, FIRST_SEED + table) for table in range(TABLES))
+    scores, lows, highs, truths, found = np.transpose(runs)
     return {
-        "tables": f"{name}, {CASES[name][1]} rows",
+        "tables": name,
         "truth": f"{truths.mean():.3f}",
         "held-out score": f"{scores.mean():.3f}",
-        "covers the truth": share_inside(intervals, truths),
-        "covers its mean": share_inside(intervals, truths.mean()),
-        "covers the difference": share_inside([r.difference_interval for r in results], truths - baselines),
-        "width": f"{np.ptp(intervals, axis=1).mean():.3f}",
+        "covers the truth": f"{np.mean((lows <= truths) & (truths <= highs)):.0%}",
+        "width": f"{np.median(highs - lows):.3f}",
         # Of a normal 95% interval from someone who knew the estimate's real error.
         "width needed": f"{2 * 1.96 * np.sqrt(np.mean((scores - truths) ** 2)):.3f}",
-        "found": f"{np.mean([each.found for each in results]):.0%}",
+        "found": f"{found.mean():.0%}",
     }
 
 
 def main():
-    rows = [simulate(number, name) for number, name in enumerate(CASES)]
-    show(f"assess with k-NN, {TABLES} tables a row", rows)
+    show(f"assess, {TABLES} tables a row", [simulate(name) for name in CASES])

@@ -45,7 +45,7 @@ def test_the_usual_figures_equal_scikit_learns(table, quick):
     assert (result.metric, result.positive_class) == ("balanced_accuracy", "ill")
     for name, column in (("selected", "predicted"), ("all columns", "baseline")):
         pair = result.predictions["actual"], result.predictions[column]
-        assert result.metrics[name].to_dict() == pytest.approx(
+        assert result.metrics[name].drop("roc_auc").to_dict() == pytest.approx(
             {
                 "accuracy": metrics.accuracy_score(*pair),
                 "balanced_accuracy": metrics.balanced_accuracy_score(*pair),

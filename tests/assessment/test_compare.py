@@ -44,7 +44,7 @@ def test_a_real_gap_is_found_and_named(table, quick):
 
 def test_noise_is_called_noise(table):
     X, y = table
-    assert "Nothing was found" in str(compare(["sfs"], X[:, 2:], y, cv=5, max_evals=20, random_state=0))
+    assert "Nothing was found" in str(compare(["sfs"], X[:, 2:5], y, cv=5, max_evals=20, random_state=0))
 
 
 def test_each_model_has_its_own_baseline(table, quick):

@@ -104,7 +104,7 @@ def test_the_commonest_class_is_no_finding_but_a_few_rare_hits_are():
 
 def test_luck_on_a_few_groups_is_no_finding():
     y, said = np.arange(8).repeat(50) % 2, np.array([0, 1, 0, 1, 0, 1, 1, 0]).repeat(50)
-    assert scripted(said, y).found
+    assert scripted(said, y, groups=np.arange(400)).found
     assert not scripted(said, y, groups=np.arange(8).repeat(50)).found
 
 

@@ -73,7 +73,7 @@ def test_a_search_without_cv_keeps_stretches_of_time_whole(monkeypatch):
 
     monkeypatch.setattr(FAMBSOClassifier, "fit", watched)
     assess(FAMBSOClassifier(max_evals=5), X, Y, cv=TimeSeriesSplit(2))
-    assert [groups.tolist() for groups in given] == [np.repeat(range(5), n).tolist() for n in (4, 8)]
+    assert [groups.tolist() for groups in given] == [np.repeat(range(5), n).tolist() for n in (4, 8, 12)]
 
 
 def test_groups_that_happen_to_come_last_are_still_groups(spy):
@@ -84,8 +84,9 @@ def test_groups_that_happen_to_come_last_are_still_groups(spy):
 def test_held_out_rows_never_reach_folds_given_by_position(spy):
     selector = SELECTORS[0](spy, cv=PredefinedSplit(ROWS % 3))
     assess(selector, X, Y, cv=[(ROWS[20:], ROWS[:20])])
-    *inner, _, _ = spy.seen
-    assert len(inner) == 9
+    # The fold's search, then its two models. The fit on all rows comes after those.
+    inner = spy.seen[:9]
+    assert all(set(test) == set(ROWS[:20]) for _, test in spy.seen[9:11])
     assert all(min(*train, *test) >= 20 and len(set(test % 3)) == 1 for train, test in inner)
 
 

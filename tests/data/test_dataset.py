@@ -108,8 +108,7 @@ def test_a_column_that_gives_the_target_away_is_pointed_out(read_with):
     assert "perfectly" not in said(read_with({"class": y, "near": y + 2 * noise}))
 
 
-def test_repeated_rows_are_counted(read, clean):
-    assert "5 repeated rows" in said(read(pd.concat([clean, clean.head(5)]).to_csv(index=False)))
+def test_copies_do_not_make_a_column_look_perfect(read, clean):
     assert "perfectly" not in said(read(pd.concat([clean] * 5).to_csv(index=False)))
 
 

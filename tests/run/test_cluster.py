@@ -158,7 +158,7 @@ def test_outer_folds_give_the_local_result_and_share_one_copy_of_the_data(client
     with on_cluster():
         assert assess(selector, X, y, cv=4).to_dict() == local.to_dict()
     assert len(sent) == 1
-    assert 1 <= tasks_done(client) - before <= 4
+    assert 1 <= tasks_done(client) - before <= 4 + 1 + 4  # the folds, the fit on all rows, and the refits
 
 
 def test_a_lone_outer_fold_distributes_its_candidates(client, on_cluster):

@@ -39,7 +39,8 @@ class Comparison:
         ``vs_all`` and ``vs_random`` are paired differences; ``p_vs_all`` and ``p_vs_random`` are their
         p-values, corrected for overlapping folds and, by Holm's method, for the number of methods.
     assessments : dict
-        Each method's :class:`Assessment`, random search's among them.
+        Each method's :class:`Assessment`, random search's among them. Of their ``columns``, only the
+        frequencies are filled in.
     max_evals : int
         The budget of every search in every fold.
     """
@@ -48,6 +49,11 @@ class Comparison:
     assessments: dict[str, Assessment]
     max_evals: int
     _estimates: dict[str, Estimate]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Those of the best method's assessment."""
+        return self.assessments[self.table.index[0]].cautions
 
     def paired(self, first: str, second: str) -> Difference:
         """Set any two rows of the table against each other.
@@ -108,8 +114,13 @@ class Comparison:
             A sentence on each of verdict, budget, model and method. They hold the methods' names.
         """
         methods = self.table.loc[[name for name in self.assessments if name != RANDOM_SEARCH]]
-        if (holm(np.array([each.chance_p_value for each in self.assessments.values()])) > TAIL).all():
-            verdicts = ["Nothing was found: on held-out rows no method can be told from chance."]
+        results = self.assessments.values()
+        p_values = holm(np.array([each.chance_p_value for each in results]))
+        if (p_values > TAIL).all() and not any(each._leads_clearly for each in results):
+            reference = (
+                "chance" if np.isnan(self.assessments[RANDOM_SEARCH].kept_alone) else "the kept columns"
+            )
+            verdicts = [f"Nothing was found: on held-out rows no method can be told from {reference}."]
         else:
             verdicts = [
                 _verdict(methods["vs_all"], methods["p_vs_all"], ALL_COLUMNS),
@@ -118,7 +129,9 @@ class Comparison:
         budget = f"Each search could score {self.max_evals:,} subsets in each fold."
         if len(cut := methods.index[methods["cut_short"] > 0]):
             budget += f" Cut short, and perhaps better with more: {', '.join(cut)}."
-        method = self.assessments[RANDOM_SEARCH].method()
+        method = (
+            f"{self.assessments[RANDOM_SEARCH].method()} {self.assessments[RANDOM_SEARCH].plan.note}".rstrip()
+        )
         models = pd.concat([each.folds["model"] for each in self.assessments.values()]).value_counts().index
         model = f"The model: {' or '.join(models)}."
         return {
@@ -141,12 +154,19 @@ class Comparison:
                 "metric": self.assessments[RANDOM_SEARCH].metric,
                 "max_evals": self.max_evals,
                 "methods": self.table.to_dict("index"),
+                "cautions": self.cautions,
                 "summary": list(self.sentences().values()),
             }
         )
 
     def __repr__(self) -> str:
-        return "\n".join([self.readable().to_string(), *self.sentences().values()])
+        return "\n".join(
+            [
+                self.readable().to_string(),
+                *self.sentences().values(),
+                *(f"Caution: {each}" for each in self.cautions),
+            ]
+        )
 
 
 def _verdict(differences: pd.Series, p_values: pd.Series, reference: str) -> str:

@@ -1,15 +1,15 @@
 """A held-out score, with intervals and tests that allow for folds sharing their training rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
 from fewer._assessment.study import Study
-from fewer._assessment.trial import Answers
 from fewer._core.fold_plan import FoldPlan
 from fewer._core.formulas import Formula
 from fewer._core.target import FoldTargets
@@ -21,7 +21,7 @@ TAIL = 0.025
 _NORMAL_QUANTILE = 1.96
 # In cross-validation each of two rows helps to predict the other, which ties their errors together.
 # For an unstable model that doubles the variance that independent rows would give.
-_CV_VARIANCE_FACTOR = 2.0
+CV_VARIANCE_FACTOR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,37 +47,34 @@ class Estimate:
         return replace(Estimate(**gaps), grain=max(self.grain, other.grain))
 
 
-def estimate(study: Study, answers: list[Answers]) -> Estimate:
+def estimate(study: Study, responses: Sequence[np.ndarray], max_draws: int = MAX_DRAWS) -> Estimate:
+    """From each fold's responses. Estimates that are to be paired need the same ``max_draws``."""
     if study.formula is None:
-        return _from_scores(np.array([each.responses for each in answers]))
-    return from_responses(study, study.formula, np.concatenate([each.responses for each in answers]))
+        return _from_scores(np.array(responses))
+    return _from_responses(study, study.formula, np.concatenate(responses), max_draws)
 
 
 def _from_scores(scores: np.ndarray) -> Estimate:
     """A scorer's own results: one for each fold, or those of a lone fold and its pieces."""
     value = float(scores[:, 0].mean())
     parts = scores[:, 0] if len(scores) > 1 else scores[0, 1:]
-    deviations = (parts - parts.mean()) / np.sqrt(max(1, len(parts) - 1))
-    return Estimate(value, scores[:, 0], np.empty(0), deviations, value)
+    return Estimate(value, scores[:, 0], np.empty(0), _spread(parts), value)
 
 
-def from_responses(study: Study, formula: Formula, responses: np.ndarray) -> Estimate:
-    plan, target = study.plan, study.target
+def _from_responses(study: Study, formula: Formula, responses: np.ndarray, max_draws: int) -> Estimate:
+    plan, target, parts = study.plan, study.target, study.parts()
     by_fold = target.of_folds([test for _, test in plan.folds])
     fold_scores = formula(by_fold, responses[None])[0]
-    # Pooled rows give an unbiased score however small the folds are. But two models' confidences
-    # need not be on one scale, so rankings are scored fold by fold where that can be done.
-    parts = (
-        plan.fold_of
-        if study.metric.is_ranking and formula is study.formula and np.isfinite(fold_scores).all()
-        else None
-    )
     weights = np.ones(len(responses)) if by_fold.weights is None else by_fold.weights
-    entries = _Entries(by_fold.y, weights, responses, np.zeros_like(plan.fold_of) if parts is None else parts)
+    entries = _Entries(by_fold.y, weights, responses, parts)
     value = float(entries.scores(formula, target.n_classes, np.ones((1, len(responses))))[0])
 
-    rng = np.random.default_rng(plan.seed)
-    fold_draws = _reweighted(entries, formula, target.n_classes, plan.fold_of, rng)
+    reweighted = partial(_reweighted, formula, target.n_classes, np.random.default_rng(plan.seed), max_draws)
+    between = (
+        _spread(fold_scores)
+        if parts.any()
+        else _deviations(reweighted(entries, plan.fold_of), len(plan.folds))
+    )
     units, shapes, grain = plan.unit_of, np.ones(plan.unit_of.max() + 1), 0.0
     if target.n_classes and np.isfinite(study.metric.limits(fold_scores)).all():
         entries, units, shapes = _with_pseudo_answers(entries, units, formula, target.n_classes)
@@ -85,15 +82,19 @@ def from_responses(study: Study, formula: Formula, responses: np.ndarray) -> Est
         right, wrong = np.split(np.arange(len(responses), len(units)), 2)
         extremes[0, wrong] = extremes[1, right] = 0
         grain = float(np.ptp(entries.scores(formula, target.n_classes, extremes)))
-    unit_draws = _reweighted(entries, formula, target.n_classes, units, rng, shapes)
+    unit_draws = reweighted(entries, units, shapes)
     return Estimate(
         value,
         fold_scores,
         _deviations(unit_draws, plan.unit_of.max() + 1),
-        _deviations(fold_draws, len(plan.folds)),
+        between,
         float(unit_draws.mean()) if len(unit_draws) else value,
         grain,
     )
+
+
+def _spread(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean()) / np.sqrt(max(1, len(scores) - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,24 +117,28 @@ class _Entries:
 
 
 def _reweighted(
-    entries: _Entries,
     formula: Formula,
     n_classes: int,
-    unit_of: np.ndarray,
     rng: np.random.Generator,
+    max_draws: int,
+    entries: _Entries,
+    unit_of: np.ndarray,
     shapes: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """Rubin's (1981) bootstrap: random weights for the units. Unlike resampling, it loses no class."""
     if not unit_of.any():
         return np.empty(0)
-    draws = (rng.gamma(shapes, size=(count, unit_of.max() + 1)) for count in batches(entries.responses.size))
+    draws = (
+        rng.gamma(shapes, size=(count, unit_of.max() + 1))
+        for count in batches(entries.responses.size, max_draws)
+    )
     return np.concatenate([entries.scores(formula, n_classes, factors[:, unit_of]) for factors in draws])
 
 
-def batches(cells: int) -> Iterator[int]:
+def batches(cells: int, max_draws: int = MAX_DRAWS) -> Iterator[int]:
     """How many random draws of so many cells to make, in counts that fit in memory."""
     most = max(1, _CELLS_AT_ONCE // cells)
-    total = min(MAX_DRAWS, max(MIN_DRAWS, most // 2))
+    total = min(max_draws, max(MIN_DRAWS, most // 2))
     return (min(most, total - done) for done in range(0, total, most))
 
 
@@ -179,17 +184,21 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def _error(estimate: Estimate, plan: FoldPlan) -> tuple[float, int]:
+def _error(estimate: Estimate, plan: FoldPlan) -> tuple[float, float]:
     """The standard error and its degrees of freedom."""
     if not len(estimate.by_unit):
         if len(estimate.by_fold) < 2:
             return math.nan, 1
         return math.sqrt(plan.overlap * np.mean(estimate.by_fold**2)), len(estimate.by_fold) - 1
-    variance = np.mean(estimate.by_unit**2)
-    if len(estimate.by_fold):
-        # Folds that differ by more than their rows explain have learned models of different worth.
-        variance = _CV_VARIANCE_FACTOR * variance + max(0, np.mean(estimate.by_fold**2) - variance)
-    return math.sqrt(variance), int(plan.unit_of.max())
+    variance, dof, n_folds = float(np.mean(estimate.by_unit**2)), int(plan.unit_of.max()), len(plan.folds)
+    if not len(estimate.by_fold):
+        return math.sqrt(variance), dof
+    # Folds that differ by more than their rows explain have learned models of different worth, or met periods
+    # of different difficulty. The final model is one more of those, so that spread does not average out.
+    variance *= CV_VARIANCE_FACTOR
+    total = variance + (excess := (n_folds + 1) * max(0.0, float(np.mean(estimate.by_fold**2)) - variance))
+    # Satterthwaite's degrees of freedom for a sum of variances.
+    return math.sqrt(total), total**2 / (variance**2 / dof + excess**2 / (n_folds - 1)) if excess else dof
 
 
 def interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> tuple[float, float]:
@@ -210,7 +219,7 @@ def interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> t
             if error > 1e-12 and 0 < share < 1:
                 pull = (quantile * error / span) ** 2 / (share * (1 - share))
             else:
-                pull = _CV_VARIANCE_FACTOR * _NORMAL_QUANTILE**2 / (plan.unit_of.max() + 1)
+                pull = CV_VARIANCE_FACTOR * _NORMAL_QUANTILE**2 / (plan.unit_of.max() + 1)
             low, high = (worst + span * end for end in _wilson(share, pull))
         return float(max(worst, min(score, low))), float(min(best, max(score, high)))
     if math.isfinite(best) and score < best:
@@ -238,32 +247,21 @@ def paired(first: Estimate, second: Estimate, plan: FoldPlan, span: float = math
     return Difference(value, (low, high), float(2 * stdtr(dof, -ratio)))
 
 
-def against_chance(study: Study, formula: Formula, responses: np.ndarray) -> float:
-    """The p-value of "these answers have nothing to do with the rows that they were given for".
+def score_of(study: Study, formula: Formula, responses: np.ndarray, parts: np.ndarray) -> float:
+    """The mean over the ``parts``, of one set of held-out responses."""
+    return _mean_score(study, formula, responses[None], parts)
 
-    The same answers, dealt out at random, show what chance is for these class sizes and this model's habits.
-    """
-    plan, rng = study.plan, np.random.default_rng(study.plan.seed)
-    actual = study.target.of_folds([plan.rows])
-    # A drifting target would make even blind answers follow it from one period to the next.
-    blocks = plan.fold_of if plan.time_ordered else 0
-    orders = (
-        np.argsort(blocks + rng.random((count, len(responses))), axis=1) for count in batches(responses.size)
-    )
-    shuffled = np.concatenate([formula(actual, responses[order])[:, 0] for order in orders])
-    lead = formula(actual, responses[None])[0, 0] - shuffled.mean()
-    if not lead > 1e-12 * abs(shuffled.mean()):
-        return 1.0
-    discounted = lead / math.sqrt(_CV_VARIANCE_FACTOR if len(plan.folds) > 1 else 1)
-    as_good = np.sum(shuffled - shuffled.mean() >= discounted * (1 - 1e-9))
-    p_value = (1 + as_good) / (1 + len(shuffled))
-    if not as_good and shuffled.std():
-        p_value = min(p_value, ndtr(-discounted / shuffled.std()))  # beyond what so few shuffles can count
-    if plan.unit_of.max() + 1 < len(responses):
-        # Rows of one unit are not separate evidence, as shuffling takes them to be.
-        error, dof = _error(from_responses(study, formula, responses), plan)
-        p_value = max(p_value, stdtr(dof, -lead / error) if error else 0)
-    return float(p_value)
+
+def shuffled_score(study: Study, formula: Formula, responses: np.ndarray) -> float:
+    """What these answers score when they are dealt to the rows at random."""
+    rng, parts = np.random.default_rng(study.plan.seed), study.parts()
+    orders = np.argsort(parts + rng.random((next(batches(responses.size, MIN_DRAWS)), len(parts))), axis=1)
+    return _mean_score(study, formula, responses[orders], parts)
+
+
+def _mean_score(study: Study, formula: Formula, responses: np.ndarray, parts: np.ndarray) -> float:
+    tests = np.split(study.plan.rows, np.flatnonzero(np.diff(parts)) + 1)
+    return float(formula(study.target.of_folds(tests), responses).mean())
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

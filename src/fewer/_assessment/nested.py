@@ -1,23 +1,24 @@
 """`assess`: the whole selection, repeated inside each outer fold."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
-from sklearn import get_config
+from joblib import effective_n_jobs
 
+from fewer._assessment.delivery import deliver, holds_selection
+from fewer._assessment.evidence import Evidence, delivered_answers, losses_of, refit
 from fewer._assessment.procedure import (
     as_procedure,
-    runs_compiled,
+    selects,
+    steps_of,
 )
 from fewer._assessment.result import Assessment
 from fewer._assessment.study import Study, Subject, plan_study
 from fewer._assessment.summary import summarise
-from fewer._assessment.trial import Halt, Trial, run_trial
+from fewer._assessment.trial import Trial, run_trial
+from fewer._assessment.workers import Task, workers
 from fewer._core.seeds import RandomState
-from fewer._parallel.cluster import distributing, run_task
-from fewer._run.progress import progress_bar
 
 
 def assess(
@@ -41,18 +42,22 @@ def assess(
     ----------
     selector : estimator
         A ``FeatureSelector``, a ``FAMBSOClassifier``, a pipeline with a selector in it, or one of
-        scikit-learn's selectors that holds a model. It is cloned and never fitted itself.
+        scikit-learn's selectors that holds a model. It is cloned and never fitted itself. A
+        ``FeatureSelector`` that is already fitted to this table supplies the columns that are explained.
+        Otherwise they come from one more fit, on all rows.
     X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
         The table.
     y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The target.
     groups : array-like of shape (n_samples,), default=None
-        No group is split, in the outer folds or in the search's own.
+        No group is split, in the outer folds or in the search's own. By default an identifier that repeats
+        forms the groups, copies of a row stay together, and dates that order the rows are followed.
     sample_weight : array-like of shape (n_samples,), default=None
         Reaches the metric, and the selectors and model that take weights.
     cv : int, splitter or iterable of (train, test), default=None
         The outer folds. By default 10 shuffled folds, 5 from 2,000 rows, and one held-out part from
         10,000. If either these or the selector's folds follow time, the others do too unless set.
+        A splitter overrides what was read off the table, and a number does not.
     scoring : str or callable, default=None
         By default the metric that the selector searches by, its ``scoring_``. Where there is none:
         accuracy, balanced accuracy if one class is three times the size of another, or R².
@@ -78,8 +83,25 @@ def assess(
     study, (subject,) = plan_study(
         [as_procedure(selector, y, groups)], X, y, groups, sample_weight, cv, scoring, random_state
     )
-    (trials,) = run_trials([subject], study, n_jobs, verbose)
-    return summarise(subject, study, trials)[0]
+    fitted = selector if holds_selection(selector, study) else None
+    folds, inner_jobs = range(len(study.plan.folds)), _inner_jobs(study, 1, n_jobs)
+    with workers(study, [subject], n_jobs, verbose, 2 * len(folds) + 1) as run:
+        *trials, delivery = run(
+            [*_trials(subject, study, inner_jobs), partial(deliver, subject, fitted, n_jobs=inner_jobs)]
+        )
+
+        def in_each_fold(work: Callable[..., Any]) -> list[Any]:
+            return run([partial(work, trials[index], index, delivery) for index in folds])
+
+        explains = len(delivery.positions) > 0 and any(
+            selects(step) for _, step in steps_of(subject.procedure)
+        )
+        losses = losses_of(study, in_each_fold(refit) if explains else [], delivery)
+        # The held-out rows helped to choose the delivered columns. If those lose all the same, they are
+        # worse.
+        is_worse = losses.delivering is not None and losses.delivering.interval[0] > 0
+        evidence = Evidence(delivery, losses, in_each_fold(delivered_answers) if is_worse else None)
+    return summarise(subject, study, trials, evidence)[0]
 
 
 def run_trials(
@@ -87,30 +109,21 @@ def run_trials(
 ) -> list[list[Trial]]:
     """Every procedure on every fold."""
     n_folds = len(study.plan.folds)
-    tasks = [(subject, index) for subject in subjects for index in range(n_folds)]
-    inner_jobs: int | None
-    if len(tasks) == 1:
-        n_jobs, inner_jobs = 1, n_jobs
-    else:
-        inner_jobs = 1 if effective_n_jobs(n_jobs) > 1 else None
-    # Starting processes costs seconds, and kernels need none.
-    prefer = "threads" if all(runs_compiled(subject.procedure) for subject in subjects) else None
-    halt, parallel = Halt(config=get_config()), None
-
-    def state() -> tuple[float, str]:
-        done = getattr(parallel, "n_completed_tasks", 0)
-        return done / len(tasks), f"{done} of {len(tasks)} selections"
-
-    with progress_bar("Assessing", state, shown=bool(verbose)), warnings.catch_warnings():
-        # The searches hide this one themselves, but filters are shared and one thread may undo another's.
-        warnings.filterwarnings("ignore", "The least populated class")
-        try:
-            with distributing(n_jobs) as send:
-                shared, parallel = send(study), Parallel(n_jobs, prefer=prefer)
-                trials = parallel(
-                    delayed(run_task)(run_trial, subject, shared, index, inner_jobs, halt)
-                    for subject, index in tasks
-                )
-        finally:
-            halt.requested = True
+    with workers(study, subjects, n_jobs, verbose, len(subjects) * n_folds) as run:
+        trials = run(
+            [
+                task
+                for subject in subjects
+                for task in _trials(subject, study, _inner_jobs(study, len(subjects), n_jobs))
+            ]
+        )
     return [trials[start : start + n_folds] for start in range(0, len(trials), n_folds)]
+
+
+def _trials(subject: Subject, study: Study, n_jobs: int | None) -> list[Task]:
+    return [partial(run_trial, subject, index, n_jobs=n_jobs) for index in range(len(study.plan.folds))]
+
+
+def _inner_jobs(study: Study, n_subjects: int, n_jobs: int | None) -> int | None:
+    """What replaces the searches' ``n_jobs``: a lone trial gets the cores, and several get one each."""
+    return n_jobs if n_subjects * len(study.plan.folds) == 1 else 1 if effective_n_jobs(n_jobs) > 1 else None

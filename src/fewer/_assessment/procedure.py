@@ -131,6 +131,14 @@ def columns_chosen(fitted: Any, labels: list[Any]) -> tuple[list[Any], list[Any]
     return labels if offered is None else offered, labels
 
 
+def columns_kept(fitted: Any, labels: list[Any]) -> np.ndarray:
+    """The positions of the columns in a selector's ``keep``, if it sees the table's own columns."""
+    selector = next((step for _, step in steps_of(fitted) if selects(step)), None)
+    if not isinstance(selector, FeatureSelector) or columns_chosen(fitted, labels)[0] != labels:
+        return np.arange(0)
+    return np.flatnonzero(selector._trace.space.kept)
+
+
 def _labels_after(step: Any, labels: list[Any], count: int) -> list[Any]:
     names = [label if isinstance(label, str) else f"x{label}" for label in labels]
     with suppress(AttributeError, ValueError):  # not every transformer names its outputs

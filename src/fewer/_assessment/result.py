@@ -1,25 +1,21 @@
 """What `assess` returns, as figures and as sentences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from fewer._assessment import wording
+from fewer._assessment.effects import Effect
 from fewer._assessment.inference import TAIL
+from fewer._assessment.wording import Caution
 from fewer._core.fold_plan import FoldPlan
+from fewer._core.labels import label_index
 from fewer._core.metrics import Metric, metric_named
-from fewer._core.names import counted
 from fewer._core.splits import Fold
-
-# The customary reading of a stability index, from the top.
-_AGREEMENT = (
-    (0.75, "The folds agree well on the columns"),
-    (0.4, "The folds agree on some columns and differ on others"),
-    (-math.inf, "The folds agree little, so other rows would give other columns"),
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +34,21 @@ class Assessment:
     difference, difference_interval, p_value
         ``score - baseline``, paired row by row and corrected for overlapping folds.
     chance : float
-        The score of always answering with the commonest class, or with the mean.
+        The score of always answering with the commonest class or the mean, which in time order is each
+        period's own. Or that of answering at random, under a metric such as F1 that rewards this more.
     chance_p_value : float
-        How often answers unrelated to the rows would do as well; see :attr:`found`.
+        How often scores that are unrelated to the rows would rank them as well; see :attr:`found`.
+    last_value : float
+        In time order, the score of repeating the last known value. Otherwise NaN.
+    kept_alone, added_interval
+        The score of the columns in ``keep`` alone, and a 95% interval for ``score - kept_alone``. NaN
+        without ``keep``.
+    columns : DataFrame
+        A row for each candidate column: whether it is ``selected`` on all rows, the ``frequency`` with which
+        the folds chose it, and the ``q_value`` for its being related to the target at all. A selected one
+        also has its held-out ``loss_if_dropped``, from ``loss_low`` to ``loss_high``, and its ``direction``.
+    effects : dict
+        For each selected column, the model's mean ``predictions`` at some of its ``values``.
     stability : float
         Nogueira's index: 1 if all folds chose alike, about 0 for random choices, NaN for one fold.
     frequencies : Series
@@ -75,6 +83,11 @@ class Assessment:
     p_value: float
     chance: float
     chance_p_value: float
+    last_value: float
+    kept_alone: float
+    added_interval: tuple[float, float]
+    columns: pd.DataFrame
+    effects: dict[Any, Effect]
     stability: float
     frequencies: pd.Series
     metrics: pd.DataFrame
@@ -84,6 +97,11 @@ class Assessment:
     plan: FoldPlan
     set_aside: dict[Any, str]
     settings: dict[str, Any]
+    _cautions: tuple[Caution, ...]
+    _kept: tuple[Any, ...]
+    _guesses_at_random: bool
+    #: Whether the columns that are explained were those of a fitted selector.
+    _was_fitted: bool
     _scoring_given: bool
     _search_settings: dict[str, Any]
 
@@ -99,17 +117,36 @@ class Assessment:
 
     @property
     def found(self) -> bool:
-        """Whether the held-out predictions beat chance."""
-        return self.chance_p_value <= TAIL
+        """Whether the model's scores or its metric beat chance, or with ``keep`` those columns alone."""
+        return self.chance_p_value <= TAIL or self._leads_clearly
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the selection predicts anything, if only by the columns in ``keep``."""
+        by_kept = not math.isnan(self.kept_alone) and self.interval[0] > self.chance
+        return self.found or by_kept or math.isnan(self.chance_p_value)
+
+    @property
+    def _is_kept(self) -> np.ndarray:
+        """Marks the rows of ``columns`` that ``keep`` names."""
+        return label_index(self.columns.index).isin(label_index(self._kept))
+
+    @property
+    def _leads_clearly(self) -> bool:
+        low, mark = (
+            (self.interval[0], self.chance) if math.isnan(self.kept_alone) else (self.added_interval[0], 0)
+        )
+        return self.wording.shows_above(low, mark)
+
+    @property
+    def cautions(self) -> list[str]:
+        """Sentences on what may make the figures mislead."""
+        return [str(caution) for caution in self._cautions]
 
     @property
     def sizes(self) -> np.ndarray:
         """The number of columns that each fold kept."""
         return self.folds["n_features"].to_numpy()
-
-    @property
-    def _kept_everything(self) -> bool:
-        return bool((self.frequencies == 1).sum() == self.n_candidates)
 
     @property
     def wording(self) -> Metric:
@@ -129,14 +166,24 @@ class Assessment:
         Assessment
             A copy that uses them.
         """
-        name_of = dict(zip(self.frequencies.index, names, strict=True))
-        features = [tuple(name_of[label] for label in subset) for subset in self.folds["features"]]
-        set_aside = {name_of[label]: reason for label, reason in self.set_aside.items()}
+        labels, new = label_index(self.frequencies.index), label_index(names)
+
+        def renamed(some: Iterable[Any]) -> tuple[Any, ...]:
+            """By place, since a label such as NaN does not equal itself."""
+            old = label_index(some)
+            return tuple(np.where((places := labels.get_indexer(old)) < 0, old, new[places]))
+
         return replace(
             self,
             frequencies=self.frequencies.set_axis(pd.Index(list(names), tupleize_cols=False)),
-            folds=self.folds.assign(features=pd.Series(features, self.folds.index)),
-            set_aside=set_aside,
+            folds=self.folds.assign(
+                features=pd.Series([renamed(each) for each in self.folds["features"]], self.folds.index)
+            ),
+            set_aside=dict(zip(renamed(self.set_aside), self.set_aside.values(), strict=True)),
+            columns=self.columns.set_axis(pd.Index(renamed(self.columns.index), tupleize_cols=False)),
+            effects=dict(zip(renamed(self.effects), self.effects.values(), strict=True)),
+            _cautions=tuple(replace(each, columns=renamed(each.columns)) for each in self._cautions),
+            _kept=renamed(self._kept),
         )
 
     def readable_metrics(self) -> pd.DataFrame:
@@ -177,75 +224,10 @@ class Assessment:
         Returns
         -------
         dict
-            A sentence for each topic that applies: verdict, score, baseline, stability, model and method.
-            None holds a column's name.
+            A sentence for each topic that applies: verdict, score, kept, baseline, related, stability, model,
+            method and folds.
         """
-        parts = {
-            "verdict": self._verdict(),
-            "score": self._score(),
-            "baseline": self._baseline(),
-            "stability": self._stability(),
-            "model": self._model(),
-            "method": self.method(),
-        }
-        return {topic: sentence for topic, sentence in parts.items() if sentence}
-
-    def _verdict(self) -> str:
-        low, high = self.difference_interval
-        if not self.found and not math.isnan(self.chance_p_value):
-            return (
-                "Nothing was found: on held-out rows the selection cannot be told from chance, "
-                "so do not rely on these columns."
-            ) + " All columns together do clearly better." * (high < 0 and self.baseline > self.chance)
-        if self.score <= self.chance:
-            return "The columns say something about the target, but this model scores no better than a guess."
-        if not self.settings["selects"]:
-            return "The model predicts better than chance. It has no selecting step to leave out."
-        if math.isnan(low):
-            return "The selection predicts better than chance."
-        if self._kept_everything:
-            return "The selection predicts better than chance, and it kept every column."
-        if low > 0 or high < 0:
-            return f"The selection predicts {'better' if low > 0 else 'worse'} than all columns do."
-        return "The selection predicts better than chance, and not clearly better or worse than all columns."
-
-    def _score(self) -> str:
-        say = self.wording
-        guess = "the mean" if self.settings["task"] == "regression" else "the commonest class"
-        text = f"Held-out {say.title}: {say.value(self.score)}"
-        if not math.isnan(self.interval[0]):
-            text += f" (95% interval {say.value(self.interval[0])} to {say.value(self.interval[1])})"
-        return (
-            f"{text}." if math.isnan(self.chance) else f"{text}. Guessing {guess}: {say.value(self.chance)}."
-        )
-
-    def _baseline(self) -> str:
-        say = self.wording
-        if self.baseline_failure is not None:
-            return f"The model fails on all columns: {self.baseline_failure}"
-        if self._kept_everything and not self.difference:
-            return ""
-        low, high = map(say.change, self.difference_interval)
-        return (
-            f"With all {self.n_candidates:,} columns: {say.value(self.baseline)}. "
-            f"Selecting changes that by {say.change(self.difference)}{say.change_unit} "
-            f"(95% interval {low} to {high})."
-        )
-
-    def _stability(self) -> str:
-        if math.isnan(self.stability) or self._kept_everything:
-            return ""
-        agreement = next(text for least, text in _AGREEMENT if self.stability >= least)
-        least, most = self.sizes.min(), self.sizes.max()
-        sizes = f"{least:,} each" if least == most else f"between {least:,} and {most:,}"
-        return f"{agreement} (stability {self.stability:z.2f}). They kept {sizes}."
-
-    def _model(self) -> str:
-        counts = self.folds["model"].value_counts()
-        if len(counts) == 1:
-            return f"The model: {counts.index[0]}."
-        parts = [f"{name} in {counted(count, 'fold')}" for name, count in counts.items()]
-        return f"Each fold chose its model: {', '.join(parts)}."
+        return wording.sentences(self)
 
     def method(self) -> str:
         """Describe the folds.
@@ -255,16 +237,7 @@ class Assessment:
         str
             One sentence.
         """
-        settings = self.settings
-        if settings["n_folds"] == 1:
-            text = f"The selection was repeated without {len(self.predictions):,} rows, and tested on those"
-        else:
-            text = (
-                f"The selection was repeated in {settings['n_folds']} folds, and tested on rows it never saw"
-            )
-        if settings["time_ordered"]:
-            return f"{text}, which always came later."
-        return f"{text}." if settings["n_groups"] is None else f"{text}, with each group kept whole."
+        return wording.method(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures as strict JSON data.
@@ -276,12 +249,15 @@ class Assessment:
         """
         names = (
             "metric score interval baseline baseline_interval difference difference_interval p_value "
-            "chance chance_p_value found stability positive_class set_aside settings"
+            "chance chance_p_value found last_value kept_alone added_interval stability positive_class "
+            "set_aside settings cautions"
         )
         return as_data(
             {name: getattr(self, name) for name in names.split()}
             | {
                 "frequencies": self.frequencies[self.frequencies > 0].to_dict(),
+                "columns": self.columns.to_dict("index"),
+                "effects": {label: vars(effect) for label, effect in self.effects.items()},
                 "metrics": self.metrics.to_dict(),
                 "folds": self.folds.to_dict("records"),
                 "summary": list(self.sentences().values()),
@@ -289,14 +265,14 @@ class Assessment:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(self.sentences().values())
+        return "\n".join([*self.sentences().values(), *(f"Caution: {each}" for each in self.cautions)])
 
 
 def as_data(value: Any) -> Any:
     """Plain lists, dictionaries and scalars, with None for a number that JSON lacks, and dates as text."""
     if isinstance(value, dict):
         return {str(key): as_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | np.ndarray):
         return [as_data(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):

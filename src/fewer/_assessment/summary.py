@@ -1,17 +1,23 @@
 """From the trials of one procedure to its assessment."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from fewer._assessment.inference import Estimate, against_chance, estimate, interval, paired
+from fewer._assessment.answers import Answers
+from fewer._assessment.cautions import about_folds, about_result, about_table
+from fewer._assessment.evidence import Evidence, column_table
+from fewer._assessment.inference import Estimate, estimate, interval, paired, score_of
 from fewer._assessment.procedure import seed_of, selects, steps_of
+from fewer._assessment.references import chance_of, chance_p_value, guesses_of, last_value_score
 from fewer._assessment.result import Assessment
 from fewer._assessment.study import Study, Subject
-from fewer._assessment.trial import Answers, Trial, answer
-from fewer._core.formulas import Formula
+from fewer._assessment.trial import Trial
+from fewer._assessment.wording import Caution
+from fewer._core.formulas import Formula, class_rate
 from fewer._core.labels import label_index, labels_of
 from fewer._core.metrics import metric_named
 from fewer._core.target import Target
@@ -29,30 +35,49 @@ def stability(chosen: np.ndarray) -> float:
     return float(1 - spread / (share * (1 - share))) if spread else 1.0
 
 
-def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Assessment, Estimate, Estimate]:
+def summarise(
+    subject: Subject, study: Study, trials: list[Trial], evidence: Evidence | None = None
+) -> tuple[Assessment, Estimate, Estimate]:
     """The assessment, with the estimates of the selection and of all columns."""
     procedure, plan, target = subject.procedure, study.plan, study.target
     answers = [trial.answers for trial in trials]
-    selected = estimate(study, answers)
+    selected = estimate(study, [each.responses for each in answers])
     if np.isnan(selected.value):
         raise ValueError(
             f"The held-out score is undefined: scoring={study.metric.scoring!r} gave NaN. "
             "Check that it suits these folds, or use fewer of them."
         )
+    cautions = []
+    if evidence and evidence.answers:
+        delivered = estimate(study, [each.responses for each in evidence.answers])
+        if delivered.value < selected.value:
+            cautions.append(
+                Caution(
+                    "The columns chosen on all rows predict worse than those of the folds, which score "
+                    f"{study.metric.value(selected.value)}. The figures are for the former; another "
+                    "seed may find better."
+                )
+            )
+            answers, selected = evidence.answers, delivered
     plain = [trial.baseline for trial in trials if isinstance(trial.baseline, Answers)]
     failure = next((trial.baseline for trial in trials if isinstance(trial.baseline, str)), None)
-    baseline = estimate(study, plain) if failure is None else _unknown(selected)
-    guesses = _guesses(study)
+    baseline = estimate(study, [each.responses for each in plain]) if failure is None else _unknown(selected)
     limits = study.metric.limits(np.concatenate([selected.fold_scores, baseline.fold_scores]))
     difference = paired(selected, baseline, plan, limits[1] - limits[0])
 
-    predicted = {"selected": np.concatenate([each.predicted for each in answers])}
-    if failure is None:
-        predicted["all columns"] = np.concatenate([each.predicted for each in plain])
+    alone = [trial.kept_alone for trial in trials if trial.kept_alone is not None]
+    has_kept, guesses = len(alone) == len(trials), guesses_of(study)
+    kept_alone = estimate(study, [each.responses for each in alone]) if has_kept else _unknown(selected)
+    chance, guesses_at_random = chance_of(study, answers, guesses)
+    said = {"selected": answers} | ({"all columns": plain} if failure is None else {})
     labels = labels_of(study.X)
     columns = label_index(label for trial in trials for label in trial.offered).unique()
     chosen = np.array([columns.isin(label_index(trial.chosen)) for trial in trials])
-    positive = _positive_class(target)
+    frequencies = pd.Series(
+        chosen.mean(axis=0),
+        index=columns.infer_objects() if columns.notna().all() else columns,
+        name="frequency",
+    )
     result = Assessment(
         metric=study.metric.name,
         score=selected.value,
@@ -63,18 +88,19 @@ def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Asse
         difference=difference.value,
         difference_interval=difference.interval,
         p_value=difference.p_value,
-        chance=_chance(study, guesses),
-        chance_p_value=_chance_p_value(study, answers, selected, guesses),
+        chance=chance,
+        chance_p_value=chance_p_value(study, answers, selected, alone if has_kept else guesses, not has_kept),
+        last_value=last_value_score(study),
+        kept_alone=kept_alone.value,
+        added_interval=paired(selected, kept_alone, plan, limits[1] - limits[0]).interval,
+        columns=column_table(frequencies, subject, study, evidence),
+        effects={labels[at]: effect for at, effect in evidence.delivery.effects.items()} if evidence else {},
         stability=stability(np.delete(chosen, list(subject.set_aside), axis=1)),
-        frequencies=pd.Series(
-            chosen.mean(axis=0),
-            index=columns.infer_objects() if columns.notna().all() else columns,
-            name="frequency",
-        ),
-        metrics=pd.DataFrame({name: _metrics(study, said, positive) for name, said in predicted.items()}),
+        frequencies=frequencies,
+        metrics=pd.DataFrame({name: _metrics(study, folds) for name, folds in said.items()}),
         positive_class=None
-        if positive is None or target.classes is None
-        else target.classes.tolist()[positive],
+        if target.positive is None or target.classes is None
+        else target.classes.tolist()[target.positive],
         folds=pd.DataFrame(
             {
                 "score": selected.fold_scores,
@@ -86,9 +112,13 @@ def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Asse
                 "cut_short": [trial.cut_short for trial in trials],
             }
         ).rename_axis("fold"),
-        predictions=_predictions(study, predicted),
+        predictions=_predictions(study, said),
         plan=plan,
         set_aside={labels[at]: reason for at, reason in subject.set_aside.items()},
+        _cautions=(),
+        _kept=tuple(labels[evidence.delivery.kept]) if evidence else (),
+        _guesses_at_random=guesses_at_random,
+        _was_fitted=evidence is not None and evidence.delivery.was_fitted,
         _scoring_given=study.scoring_given,
         _search_settings=_search_settings(procedure),
         settings={
@@ -97,13 +127,16 @@ def summarise(subject: Subject, study: Study, trials: list[Trial]) -> tuple[Asse
             "task": study.target.task,
             "n_rows": len(target.y),
             "n_folds": len(trials),
-            "n_groups": None if plan.groups is None else len(np.unique(plan.groups)),
+            "n_groups": None if plan.groups is None or plan.is_inferred else len(np.unique(plan.groups)),
             "time_ordered": plan.time_ordered,
+            "by_period": study.by_period,
             "weighted": target.weights is not None,
             "random_state": plan.seed,
         },
     )
-    return result, selected, baseline
+    candidates = np.setdiff1d(np.arange(len(labels)), list(subject.set_aside))
+    cautions = [*about_table(study.coded, candidates, labels, target), *about_folds(study), *cautions]
+    return replace(result, _cautions=(*cautions, *about_result(result, study, cautions))), selected, baseline
 
 
 def _unknown(like: Estimate) -> Estimate:
@@ -124,81 +157,38 @@ def _formula(name: str, target: Target) -> Formula:
     return formula
 
 
-class _Guess(DummyClassifier):
-    def decision_function(self, X: Any) -> np.ndarray:
-        return np.zeros(X.shape[0] if self.n_classes_ == 2 else (X.shape[0], self.n_classes_))
-
-
-def _guesses(study: Study) -> list[Answers] | None:
-    """The answers of always giving the commonest class or the mean; None if the scorer cannot take them."""
-    dummy = _Guess() if study.target.task == "classification" else DummyRegressor()
-    dummy.fit(study.X, study.target.y, sample_weight=study.target.weights)
-    try:
-        return [answer(dummy, study.X, study, test) for _, test in study.plan.folds]
-    except AttributeError, TypeError, ValueError:  # a custom scorer may look inside the model
-        return None
-
-
-def _chance(study: Study, guesses: list[Answers] | None) -> float:
-    if guesses is None:
-        return np.nan
-    if study.formula is None:
-        return estimate(study, guesses).value
-    responses = np.concatenate([each.responses for each in guesses])
-    return float(study.formula(study.target.of_folds([study.plan.rows]), responses[None])[0, 0])
-
-
-def _chance_p_value(
-    study: Study, answers: list[Answers], selected: Estimate, guesses: list[Answers] | None
-) -> float:
-    if study.formula is not None:
-        return against_chance(study, study.formula, np.concatenate([each.responses for each in answers]))
-    if study.target.y.ndim == 1:
-        # A scorer cannot be asked about shuffled answers, so the predictions are tested in its place.
-        name = "r2" if study.target.task == "regression" else "balanced_accuracy"
-        predicted = np.concatenate([each.predicted for each in answers])
-        return against_chance(study, _formula(name, study.target), study.target.coded(predicted))
-    if guesses is None:
-        return np.nan
-    lead = paired(selected, estimate(study, guesses), study.plan)
-    return lead.p_value / 2 if lead.value > 0 else 1.0
-
-
-def _positive_class(target: Target) -> int | None:
-    """Of two classes, the one that is looked for: 1 beside 0 or -1, and otherwise the rarer."""
-    if target.classes is None or len(target.classes) != 2:
-        return None
-    if target.classes.tolist() in ([0, 1], [-1, 1]):
-        return 1
-    return int(2 * target.codes.sum() <= len(target.codes))
-
-
-def _metrics(study: Study, predicted: np.ndarray, positive: int | None) -> dict[str, float]:
-    """The usual figures, on the pooled predictions."""
+def _metrics(study: Study, answers: list[Answers]) -> dict[str, float]:
+    """The usual figures."""
     target = study.target
     if target.y.ndim > 1:
         return {}
-    targets, said = target.of_folds([study.plan.rows]), target.coded(predicted)[None]
+    said = target.coded(np.concatenate([each.predicted for each in answers]))
 
-    def score(name: str) -> float:
-        return float(_formula(name, target)(targets, said)[0, 0])
+    def score(name: str, responses: np.ndarray = said) -> float:
+        return score_of(study, _formula(name, target), responses, study.parts(metric_named(name)))
 
     if target.classes is None:
         rmse, mae = -score("neg_root_mean_squared_error"), -score("neg_mean_absolute_error")
         return {"r2": score("r2"), "rmse": rmse, "mae": mae}
     figures = {name: score(name) for name in ("accuracy", "balanced_accuracy")}
-    if positive is None:
+    if (positive := target.positive) is None:
         return figures | {"f_measure": score("f1_macro")}
-    hits, actual, called = targets.hits(said)[0, 0], targets.support[0, 0], targets.tally(said)[0, 0]
-    with np.errstate(invalid="ignore"):
-        return figures | {
-            "f_measure": float(2 * hits[positive] / (actual + called)[positive]),
-            "sensitivity": float(hits[positive] / actual[positive]),
-            "specificity": float(hits[1 - positive] / actual[1 - positive]),
-        }
+
+    def rate(name: str, code: int) -> float:
+        formula = Formula(partial(class_rate, rate=name, average=code))
+        is_seen = (target.codes[study.plan.rows] == code).any()
+        return score_of(study, formula, said, study.parts(metric_named("accuracy"))) if is_seen else np.nan
+
+    return figures | {
+        "f_measure": rate("f1", positive),
+        "sensitivity": rate("recall", positive),
+        "specificity": rate("recall", 1 - positive),
+        "roc_auc": score("roc_auc", np.concatenate([each.confidences for each in answers])),
+    }
 
 
-def _predictions(study: Study, predicted: dict[str, np.ndarray]) -> pd.DataFrame:
+def _predictions(study: Study, said: dict[str, list[Answers]]) -> pd.DataFrame:
+    predicted = {name: np.concatenate([each.predicted for each in folds]) for name, folds in said.items()}
     rows, weights = study.plan.rows, study.target.weights
     values = {"actual": study.target.y[rows], "predicted": predicted["selected"]}
     if "all columns" in predicted:

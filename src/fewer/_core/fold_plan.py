@@ -13,10 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+from sklearn.utils import check_scalar
 
 from fewer._core.metrics import Metric
 from fewer._core.outliers import clip_slips
-from fewer._core.splits import Fold, list_folds, sample_rows
+from fewer._core.splits import Fold, folds_in_time, list_folds, sample_rows
+from fewer._core.structure import Structure
 from fewer._core.table import Table, take_rows
 from fewer._core.target import Task, class_codes
 
@@ -41,11 +43,33 @@ class Rows:
     y: np.ndarray
     groups: np.ndarray | None
     sample_weight: np.ndarray | None
+    #: Each row's place in time, where folds are to follow it.
+    times: np.ndarray | None = None
+
+    def with_structure(self, structure: Structure) -> Self:
+        return replace(
+            self, groups=structure.groups if self.groups is None else self.groups, times=structure.times
+        )
+
+    def default_folds(self, task: Task, seed: int, count: int = 5) -> Sequence[Fold]:
+        """Periods that cover the later half, if the rows follow time. Otherwise shuffled, groups whole."""
+        if self.times is not None:
+            folds = folds_in_time(self.times, count, len(self.y) // 2)
+            # A sample or a part of a series may start with one class only.
+            if folds := [
+                fold for fold in folds if task == "regression" or len(np.unique(self.y[fold[0]])) > 1
+            ]:
+                return folds
+        return list_folds(None, self.y, self.y, self.groups, task, seed=seed, default=count)
 
     def take(self, rows: np.ndarray) -> Self:
         if len(rows) == len(self.y):
             return self
         return type(self)(**{name: take_rows(part, rows) for name, part in vars(self).items()})
+
+    def without_cells(self) -> Self:
+        """Enough to make folds from, and cheap to take rows of."""
+        return replace(self, X=np.empty((len(self.y), 0)))
 
     def without_outliers(self, task: Task) -> Self:
         """With the few measurements that are far from all others moved to the nearest of those."""
@@ -92,7 +116,8 @@ def plan_search_folds(
     if sample:
         # Nearly in proportion, since a score depends on the classes' shares.
         taken = sample_rows(rows.y, task, MAX_SCORED_ROWS, rng, evenly=0.005)
-    y, groups = rows.y[taken], take_rows(rows.groups, taken)
+    part = rows.without_cells().take(taken)
+    y = part.y
 
     def has_score(test: np.ndarray) -> bool:
         if metric.needs_every_class and y.ndim == 1:
@@ -100,7 +125,7 @@ def plan_search_folds(
         return task == "classification" or metric.is_loss or len(test) > 1
 
     for count in range(n_folds, 1, -1):
-        folds = list_folds(None, y, y, groups, task, seed=seed, default=count)
+        folds = part.default_folds(task, seed, count)
         if all(has_score(test) for _, test in folds):
             break
     return RowSample(taken, folds)
@@ -122,8 +147,7 @@ def plan_cross_fit(rows: Rows, task: Task, folds: Sequence[Fold], own_folds: boo
             codes[taken]
         ]
     inside = _within(folds, taken) if own_folds else []
-    y, groups = rows.y[taken], take_rows(rows.groups, taken)
-    return RowSample(taken, inside or list_folds(None, y, y, groups, task, seed=seed), factors)
+    return RowSample(taken, inside or rows.without_cells().take(taken).default_folds(task, seed), factors)
 
 
 def _merged(folds: Sequence[Fold]) -> list[Fold]:
@@ -159,10 +183,28 @@ class FoldPlan:
 
     folds: Sequence[Fold]
     groups: np.ndarray | None
-    time_ordered: bool
+    #: Each row's place in time, if the folds follow it. Their rows then come oldest first.
+    times: np.ndarray | None
     #: With the same table, these two give the same folds again. Listed folds are kept as ``folds``.
     cv: Any
     seed: int
+    #: What was read off the table, which is nothing where the caller gave groups.
+    structure: Structure
+    #: Whether the folds come from that, and not from the caller's choice.
+    is_inferred: bool
+
+    @property
+    def time_ordered(self) -> bool:
+        return self.times is not None
+
+    @property
+    def note(self) -> str:
+        return self.structure.note if self.is_inferred else ""
+
+    @property
+    def gap(self) -> int:
+        """The rows left out between learning and testing."""
+        return 0 if self.is_inferred else _gap_between(self.folds) or 0
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -176,10 +218,20 @@ class FoldPlan:
     @cached_property
     def unit_of(self) -> np.ndarray:
         """Numbers the things taken as independent: rows, groups, or stretches of time."""
-        _, units = np.unique(self.rows, return_inverse=True)
+        places = self.rows if self.times is None else self.times[self.rows]
+        _, units = np.unique(places, return_inverse=True)
         if self.time_ordered:
             return units // math.isqrt(units.max() + 1)
         return units if self.groups is None else np.unique(self.groups[self.rows], return_inverse=True)[1]
+
+    def previous_rows(self, gap: int = 0) -> np.ndarray:
+        """For each row, the latest of its series that lies more than ``gap`` times before it, or -1."""
+        assert self.times is not None
+        series = 0 * self.times if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        keys = series * (self.times.max() + 1) + self.times
+        order = np.argsort(keys, kind="stable")
+        before = keys[order].searchsorted(keys - gap) - 1
+        return np.where((before >= 0) & (series[order[before]] == series), order[before], -1)
 
     @property
     def overlap(self) -> float:
@@ -192,28 +244,46 @@ def overlap_of(folds: Sequence[Fold]) -> float:
 
 
 def plan_outer_folds(
-    cv: Any, rows: Rows, task: Task, *, seed: int, inner_cvs: Sequence[Any], by_neighbours: bool
+    cv: Any,
+    rows: Rows,
+    task: Task,
+    structure: Structure,
+    *,
+    seed: int,
+    inner_cvs: Sequence[Any],
+    by_neighbours: bool,
 ) -> FoldPlan:
-    """List the folds of an assessment. With no ``cv`` they follow time if one of the ``inner_cvs`` does."""
-    given, y, groups, n_rows = cv, rows.y, rows.groups, len(rows.y)
-    tall = cv is None and n_rows >= _TALL_ROWS
+    """List the folds of an assessment.
+
+    Unless ``cv`` says more than their number, they follow time if one of the ``inner_cvs`` does, and
+    otherwise the ``structure``.
+    """
+    given, y, n_rows = cv, rows.y, len(rows.y)
+    tall, is_open = cv is None and n_rows >= _TALL_ROWS, cv is None or isinstance(cv, Integral)
     n_held = min(n_rows // 5, _HELD_OUT_FROM_NEIGHBOURS if by_neighbours else _HELD_OUT)
     gaps = [gap for inner in inner_cvs if (gap := _time_gap(inner)) is not None]
+    is_inferred = is_open and not gaps and bool(structure.note)
+    groups = structure.groups if is_inferred else rows.groups
+    if is_inferred and structure.times is not None:
+        count = 1 if tall else 5 if cv is None else check_scalar(cv, "cv", Integral, min_val=2)
+        periods = folds_in_time(structure.times, count, n_held if tall else n_rows // 2)
+        return FoldPlan(periods, groups, structure.times, given, seed, structure, is_inferred)
     if gaps and tall:
         cv = [(np.arange(n_rows - n_held - max(gaps)), np.arange(n_rows - n_held, n_rows))]
-    elif gaps and (cv is None or isinstance(cv, Integral)):
+    elif gaps and is_open:
         cv = _in_time(cv, n_rows, max(gaps))
     folds: Sequence[Fold]
     if tall and not gaps and (groups is None or len(np.unique(groups)) >= 5 * _HELD_OUT_GROUPS):
         folds = [_one_part(y, groups, n_held / n_rows, seed)]
     else:
         heeded = None if isinstance(cv, TimeSeriesSplit) else groups
-        folds = list_folds(cv, rows.X, y, heeded, task, seed=seed, default=10 if n_rows < _MANY_ROWS else 5)
+        count = int(cv) if is_inferred and cv is not None else 10 if n_rows < _MANY_ROWS else 5
+        folds = list_folds(None if is_inferred else cv, rows.X, y, heeded, task, seed=seed, default=count)
     if any(np.isin(test, train).any() for train, test in folds):
         raise ValueError("cv gave a fold that trains on some of its test rows, so they are not held out.")
     time_ordered = cv is not None and _gap_between(folds) is not None
     if groups is not None:
-        whole = all(set(groups[test]).isdisjoint(groups[train]) for train, test in folds)
+        whole = keeps_whole(folds, groups)
         if whole and len(folds) == 1 and not gaps:
             time_ordered = False  # the held-out groups merely come last
         if not whole and not time_ordered:
@@ -221,7 +291,19 @@ def plan_outer_folds(
                 "cv puts rows of one group on both sides of a fold. Give a number of folds, "
                 "or a splitter that keeps groups whole, such as GroupKFold."
             )
-    return FoldPlan(folds, groups, time_ordered, folds if np.iterable(given) else given, seed)
+    times = np.arange(n_rows) if time_ordered else None
+    return FoldPlan(
+        folds, groups, times, folds if np.iterable(given) else given, seed, structure, is_inferred
+    )
+
+
+def keeps_whole(folds: Iterable[Fold], groups: np.ndarray) -> bool:
+    return all(set(groups[test]).isdisjoint(groups[train]) for train, test in folds)
+
+
+def stretches(times: np.ndarray) -> np.ndarray:
+    """Groups for a step that makes its own folds. It cannot follow time, but it can keep stretches whole."""
+    return np.sort(times).searchsorted(times) * 5 // len(times)
 
 
 def _one_part(y: np.ndarray, groups: np.ndarray | None, share: float, seed: int) -> Fold:
@@ -244,9 +326,14 @@ def inner_cv(cv: Any, plan: FoldPlan, train: np.ndarray) -> Any:
     if cv is None or isinstance(cv, Integral):
         # The outer gap is cut to what leaves the first inner fold something to learn from.
         longest = len(train) // (2 if cv is None else int(cv) + 1) // 2
-        return _in_time(cv, len(train), min(_gap_between(plan.folds) or 0, longest))
+        return _in_time(cv, len(train), min(plan.gap, longest))
     # One split with its test rows last need not be about time, so the step's own choice stands.
-    if len(plan.folds) > 1 and hasattr(cv, "random_state") and getattr(cv, "shuffle", True):
+    if (
+        len(plan.folds) > 1
+        and not plan.is_inferred
+        and hasattr(cv, "random_state")
+        and getattr(cv, "shuffle", True)
+    ):
         raise ValueError(
             f"The outer folds follow time, but the selector shuffles its rows with {type(cv).__name__}. "
             "Leave its cv unset, or give it a TimeSeriesSplit."
@@ -255,9 +342,8 @@ def inner_cv(cv: Any, plan: FoldPlan, train: np.ndarray) -> Any:
 
 
 def inner_groups(plan: FoldPlan, train: np.ndarray, has_cv: bool) -> np.ndarray | None:
-    """A step that makes its own folds cannot follow time, but it can keep stretches of it whole."""
-    if plan.time_ordered and not has_cv and plan.groups is None:
-        return np.arange(len(train)) * 5 // len(train)
+    if plan.times is not None and not has_cv and plan.groups is None:
+        return stretches(plan.times[train])
     return take_rows(plan.groups, train)
 
 

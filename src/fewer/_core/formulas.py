@@ -22,7 +22,6 @@ class Formula:
 
     function: Function
     response: Response = "predict"
-    is_balanced: bool = False
 
     def __call__(self, targets: FoldTargets, responses: np.ndarray) -> np.ndarray:
         """Scores of shape (m, n_folds), NaN in each fold where a response is not finite."""

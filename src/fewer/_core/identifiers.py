@@ -7,28 +7,47 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fewer._core.table import Sparse, Table, as_floats, number_columns, take_columns
+from fewer._core.table import Sparse, Table, as_array, as_floats, as_frame, number_columns, take_columns
+from fewer._core.target import Target, as_outputs
 
-_ID_NAME = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|idx|row|rowid|no\.?|nr\.?|#)$)|[a-z](?:Id|ID)$"
+# Things that are measured more than once, and those that get a number of their own.
+_SUBJECTS = (
+    "subject|subj|patient|participant|person|respondent|user|customer|client|member|student|employee"
+    "|household|donor|speaker|animal|mouse"
 )
+_RECORDS = "record|rec|row|case|serial|order|invoice|sample|obs|account|transaction"
+_NUMBER = r"[\W_]?(?:id|no\.?|nr\.?|num|number|key|#)"
+_ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_]|^(?:index|idx|row|rowid|no\.?|nr\.?|#)$"
+    rf"|^(?:{_SUBJECTS}|{_RECORDS}){_NUMBER}$)|[a-z](?:Id|ID)$"
+    # As in PID or empid, but not in a word such as bid, paid, acid or lipid.
+    r"|(?i:^[a-z]+(?<![ablmorv])(?<!ac)(?<![ai]p)(?<![lq]u)id$)"
+)
+_SUBJECT_NAME = re.compile(rf"(?i)(?:{_SUBJECTS})(?:{_NUMBER}|[\W_]?(?:code|name))?|id|mrn")
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?")
 # Most columns are cleared by this many of their first rows.
 _SCREEN_ROWS = 64
 MAX_DENSE_CELLS = 20_000_000
+#: The reason for which the column that forms the groups is set aside.
+FORMS_GROUPS = "identifier that repeats"
+# Fewer values than this are kinds of thing, as in category_id, unless the name says otherwise.
+_MANY_GROUPS, _MIN_GROUPS = 20, 4
+_MAX_COUNTER_GAP = 100
 
 
 def is_identifier_name(name: str) -> bool:
     return bool(_ID_NAME.search(name) or _INDEX_NAME.fullmatch(name))
 
 
-def find_identifiers(X: Table, names: Sequence[str], first: str | None = None) -> dict[int, str]:
+def find_identifiers(
+    X: Table, names: Sequence[str], target: Target | None, first: str | None = None
+) -> dict[int, str]:
     """The positions of a typed table's identifiers and empty columns, each with its reason.
 
     ``first`` says that column 0 opens a file and has "no name", or that the file has "no header".
     """
     if sparse.issparse(X):
-        return _among_sparse(X, names)
+        return _among_sparse(X, names, target)
     frame = pd.DataFrame(X, copy=False)
     numeric = number_columns(frame)
     top = np.full((min(len(frame), _SCREEN_ROWS), len(numeric)), 0.5)
@@ -39,25 +58,25 @@ def find_identifiers(X: Table, names: Sequence[str], first: str | None = None) -
     named = np.array([at == 0 or is_identifier_name(names[at]) for at in whole.tolist()], dtype=bool)
     suspects = whole[distinct | named]
     reasons = {
-        at: _number_reason(column, names[at], first if at == 0 else None)
+        at: _number_reason(column, names[at], first if at == 0 else None, target)
         for at, column in zip(suspects.tolist(), as_floats(frame, suspects).T, strict=True)
     }
     reasons |= {at: _other_reason(frame.iloc[:, at]) for at in np.flatnonzero(~numeric).tolist()}
     return {at: reason for at, reason in sorted(reasons.items()) if reason}
 
 
-def _among_sparse(X: Sparse, names: Sequence[str]) -> dict[int, str]:
+def _among_sparse(X: Sparse, names: Sequence[str], target: Target | None) -> dict[int, str]:
     """An identifier is zero in one row at most."""
     n_rows = X.shape[0]
     counts = np.bincount(X.indices, minlength=X.shape[1]) if X.format == "csr" else np.diff(X.indptr)
     full = np.flatnonzero(counts >= n_rows - 1)[: MAX_DENSE_CELLS // n_rows]
     if not len(full):
         return {}
-    found = find_identifiers(take_columns(X, full).toarray(), [names[at] for at in full])
+    found = find_identifiers(take_columns(X, full).toarray(), [names[at] for at in full], target)
     return {int(full[at]): reason for at, reason in found.items()}
 
 
-def _number_reason(column: np.ndarray, name: str, first: str | None) -> str | None:
+def _number_reason(column: np.ndarray, name: str, first: str | None, target: Target | None) -> str | None:
     if np.isnan(column).all():
         return "empty"
     values = column[np.isfinite(column)]
@@ -73,7 +92,7 @@ def _number_reason(column: np.ndarray, name: str, first: str | None) -> str | No
         if in_order and (np.abs(steps) == 1).all():
             return "row counter"
         if len(values) >= 20 and (
-            np.ptp(values) == len(values) - 1 or (in_order and np.median(np.abs(steps)) <= 2)
+            np.ptp(values) == len(values) - 1 or (in_order and _only_counts(steps, target))
         ):
             return "row counter"
     if is_identifier_name(name) and 2 * n_distinct > len(values):
@@ -81,6 +100,16 @@ def _number_reason(column: np.ndarray, name: str, first: str | None) -> str | No
     if first == "no header" and len(values) >= 50 and n_distinct > 0.9 * len(values) and values.min() >= 1000:
         return "identifier"
     return None
+
+
+def _only_counts(steps: np.ndarray, target: Target | None) -> bool:
+    """Whether a column that only rises or only falls is a record number, and no quantity to sort by.
+
+    Its gaps are alike throughout. They are small, or else the table was sorted by its target.
+    """
+    typical = [np.median(part) for part in np.array_split(np.abs(steps), 3)]
+    is_sorted = target is not None and target.is_sorted
+    return bool(max(typical) <= 4 * min(typical) and (is_sorted or min(typical) <= _MAX_COUNTER_GAP))
 
 
 def _other_reason(column: pd.Series) -> str | None:
@@ -95,3 +124,57 @@ def _other_reason(column: pd.Series) -> str | None:
         in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
         return "dates that only order the rows" if in_order and n_distinct == len(values) > 2 else None
     return "mostly unique text" if n_distinct > max(20, len(values) / 2) else None
+
+
+def can_form_groups(cells: pd.Series, name: str) -> bool:
+    """Whether an identifier repeats, and has enough values to stand for individuals."""
+    values = cells.dropna()
+    if values.dtype.kind in "Mmb" or (values.dtype.kind == "f" and (values % 1).any()):
+        return False
+    least = _MIN_GROUPS if _SUBJECT_NAME.fullmatch(name) else min(_MANY_GROUPS, len(cells) ** 0.5)
+    return bool(max(least, _MIN_GROUPS) <= values.nunique() < len(values))
+
+
+def names_individuals(name: str) -> bool:
+    return bool(_SUBJECT_NAME.fullmatch(name) or _ID_NAME.search(name))
+
+
+def find_group_column(X: Table, names: Sequence[str], target: Target | None) -> int | None:
+    """The column of a typed table whose value says which rows belong together, if there is one.
+
+    Of several, it is the one that names people, and then the one with the largest groups.
+    """
+    named = {
+        at: pd.Series(as_array(take_columns(X, np.array([at]))).ravel())
+        if sparse.issparse(X)
+        else as_frame(X).iloc[:, at]
+        for at, name in enumerate(names)
+        if names_individuals(name)
+    }
+    able = [at for at, cells in named.items() if can_form_groups(cells, names[at])]
+    if able:
+        return min(able, key=lambda at: (not _SUBJECT_NAME.fullmatch(names[at]), named[at].nunique()))
+    return _acts_as_identifier(X, target) if isinstance(X, pd.DataFrame) and target is not None else None
+
+
+def _acts_as_identifier(X: pd.DataFrame, target: Target) -> int | None:
+    """Many labels that each fix the target, and that a model could recognise by the other columns."""
+    numeric = np.flatnonzero(number_columns(X))[:_SCREEN_ROWS]
+    for at in np.flatnonzero(X.dtypes == "category").tolist() if len(numeric) else ():
+        codes, levels = pd.factorize(X.iloc[:, at], use_na_sentinel=False)
+        if (
+            _MANY_GROUPS <= len(levels) <= len(X) / 2
+            and len(levels) > 2 * target.n_classes
+            and share_explained(codes, as_outputs(target.y, target.task)).mean() > 0.95
+            and np.median(share_explained(codes, as_floats(X, numeric))) > 0.5
+        ):
+            return at
+    return None
+
+
+def share_explained(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each column of ``values``, the share of its variance that lies between groups: 0 by chance."""
+    frame = pd.DataFrame(values)
+    groups = frame.groupby(codes)
+    within = ((frame - groups.transform("mean")) ** 2).sum() / (groups.count() - 1).clip(lower=0).sum()
+    return (1 - within / frame.var()).fillna(0).to_numpy()

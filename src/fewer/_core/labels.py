@@ -23,6 +23,11 @@ def labels_of(X: Table) -> np.ndarray:
     return np.fromiter(X.columns.tolist() if isinstance(X, pd.DataFrame) else range(X.shape[1]), dtype=object)
 
 
+def names_of(X: Table) -> list[str]:
+    """The labels that are text, which may say what a column holds. Any other is "?"."""
+    return [label if isinstance(label, str) else "?" for label in labels_of(X)]
+
+
 def column_positions(X: Table, columns: Any, parameter: str) -> np.ndarray:
     """Find columns by a frame's labels, by position, or by a boolean mask."""
     if columns is None:

@@ -97,7 +97,7 @@ class Metric:
         if (self.multiclass_name or self.needs_class_one) and len(labels) != 2:
             return None
         if not self.needs_class_one:
-            return Formula(self.function, offered[0], self.is_balanced)
+            return Formula(self.function, offered[0])
         if self.is_ranking:
             return Formula(self.function, offered[0]) if labels[1] == 1 else None
         return Formula(partial(self.function, average=labels.index(1))) if 1 in labels else None
@@ -141,6 +141,10 @@ class Metric:
             return f"{100 * difference:+z.1f}"
         text = self.value(difference)
         return f"+{text}" if text[0].isdigit() else text
+
+    def shows_above(self, first: float, second: float) -> bool:
+        """Whether the first is higher also once both are rounded for a reader."""
+        return first > second and self.value(first) != self.value(second)
 
     @property
     def change_unit(self) -> str:

@@ -21,7 +21,7 @@ from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema
 from fewer._core.seeds import seeded_clone, tie_order
 from fewer._core.table import Table, as_array, take_rows
-from fewer._core.target import Task, holds_measurements
+from fewer._core.target import Target, Task, holds_measurements
 
 Family = Literal["linear", "trees", "neighbours", "other"]
 StandInName = Literal["booster", "linear"]
@@ -45,6 +45,8 @@ class Recipe:
     preparation: dict[str, Any] = field(default_factory=lambda: {"clip": True})
     #: The light model that imitates it in a search, and tunes it afterwards.
     stand_in: StandInName | None = None
+    #: How it is made to find a rare class: by scaling its probabilities, or by weighing the classes.
+    balanced_by: Literal["shares", "weights"] | None = "shares"
 
 
 RECIPES = {
@@ -74,8 +76,10 @@ RECIPES = {
         stand_in="linear",
     ),
     "knn": Recipe("sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", "neighbours"),
-    "svm": Recipe("sklearn.svm", "SVC", "SVR", "linear pairs", {"kernel": "linear"}),
-    "tree": Recipe("sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor", "forest"),
+    "svm": Recipe("sklearn.svm", "SVC", "SVR", "linear pairs", {"kernel": "linear"}, balanced_by="weights"),
+    "tree": Recipe(
+        "sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor", "forest", balanced_by=None
+    ),
     "lda": Recipe(
         "sklearn.discriminant_analysis",
         "LinearDiscriminantAnalysis",
@@ -83,7 +87,9 @@ RECIPES = {
         "linear softmax",
         takes_sparse=False,
     ),
-    "ridge": Recipe("sklearn.linear_model", "RidgeClassifier", "Ridge", "linear largest"),
+    "ridge": Recipe(
+        "sklearn.linear_model", "RidgeClassifier", "Ridge", "linear largest", balanced_by="weights"
+    ),
     "logistic": Recipe(
         "sklearn.linear_model", "LogisticRegression", None, "linear softmax", {"max_iter": 1000}
     ),
@@ -95,8 +101,15 @@ RECIPES = {
         "boosting",
         takes_sparse=False,
     ),
-    "fam": Recipe("fewer._models.fuzzy_artmap", "FuzzyARTMAP", None, "fuzzy_artmap", takes_sparse=False),
-    "elm": Recipe("fewer._models.elm", "ELM", None, "elm", takes_sparse=False),
+    "fam": Recipe(
+        "fewer._models.fuzzy_artmap",
+        "FuzzyARTMAP",
+        None,
+        "fuzzy_artmap",
+        takes_sparse=False,
+        balanced_by=None,
+    ),
+    "elm": Recipe("fewer._models.elm", "ELM", None, "elm", takes_sparse=False, balanced_by=None),
 }
 
 
@@ -194,25 +207,30 @@ class Model:
         return self.is_named and self.name == AUTO
 
     @property
+    def _recipe(self) -> Recipe | None:
+        return RECIPES[BOOSTED_TREES if self.is_undecided else self.name] if self.is_named else None
+
+    @property
     def stand_in(self) -> StandInName | None:
         """That of one of the two models of "auto"."""
-        return RECIPES[BOOSTED_TREES if self.is_undecided else self.name].stand_in if self.is_named else None
+        return self._recipe.stand_in if self._recipe else None
 
     def reading(self, schema: Schema) -> Any:
         """The estimator, set to read later cells as ``schema`` says."""
         return clone(self.estimator).set_params(prepare__schema=schema) if self.is_named else self.estimator
 
-    def aimed_at(self, *, balanced: bool, positive: bool) -> Model:
-        """One of the two of "auto", set to give the predictions that a metric wants. Any other as it is."""
-        final = final_step(self.estimator)[1]
-        if (
-            self.stand_in
-            and balanced
-            and self.task == "classification"
-            and not isinstance(final, _FOR_EACH_OUTPUT)
-        ):
-            return replace(self, estimator=BalancedPipeline(self.estimator.steps))
-        if self.stand_in == "booster" and positive and not isinstance(final, _FOR_EACH_OUTPUT):
+    def balances(self, target: Target) -> bool:
+        """Whether it would predict for balanced accuracy. The caller's own object is left as it is."""
+        can = self._recipe is not None and self._recipe.balanced_by is not None and target.n_classes > 0
+        return can and (self.stand_in is not None or target.has_rare_class)
+
+    def aimed_at(self, target: Target, *, balanced: bool, positive: bool) -> Model:
+        """Set to give the predictions that a metric wants."""
+        if balanced and self._recipe and self.balances(target):
+            if self._recipe.balanced_by == "shares":
+                return replace(self, estimator=BalancedPipeline(self.estimator.steps))
+            return replace(self, estimator=clone(self.estimator).set_params(model__class_weight="balanced"))
+        if self.stand_in == "booster" and positive and target.y.ndim == 1 and target.y.min() >= 0:
             return replace(self, estimator=clone(self.estimator).set_params(model__loss="poisson"))
         return self
 

@@ -7,6 +7,7 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 
 TARGET_NAMES = ("class", "target", "label")
 
@@ -98,3 +99,18 @@ def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     ):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def printable(text: object) -> str:
+    """Escape control characters, which a terminal would interpret."""
+    return "".join(ascii(character)[1:-1] if _is_control(character) else character for character in str(text))
+
+
+def _is_control(character: str) -> bool:
+    reorders = unicodedata.bidirectional(character) in ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")
+    return reorders or unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
+
+
+def column_name(label: object) -> str:
+    """A column without a name goes by its number."""
+    return f"column {label}" if isinstance(label, Integral) else printable(label)

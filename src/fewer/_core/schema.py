@@ -12,11 +12,12 @@ import pandas as pd
 from scipy import sparse
 
 from fewer._core.cells import MAX_LEVELS, NUMBER, TEXT, CellReader, ColumnType
-from fewer._core.identifiers import find_identifiers, is_identifier_name
-from fewer._core.labels import column_positions, label_index, labels_of
+from fewer._core.identifiers import FORMS_GROUPS, find_group_column, find_identifiers, is_identifier_name
+from fewer._core.labels import column_positions, label_index, labels_of, names_of
 from fewer._core.names import listed, warn_caller
 from fewer._core.numerals import decimal_evidence, split_numeral
 from fewer._core.table import Table, number_columns, plain_numbers, with_columns
+from fewer._core.target import Target
 
 #: The key in a frame's ``attrs`` under which ``read_table`` lists the columns that its caller asked to use.
 USE_ATTRIBUTE = "fewer_use"
@@ -110,7 +111,9 @@ def infer_types(
     return Schema(types, notes=tuple(reader.notes())), with_columns(frame, values)
 
 
-def infer_schema(X: Table, *, use: Any, keep: Any = None, reads_cells: bool = True) -> tuple[Schema, Table]:
+def infer_schema(
+    X: Table, target: Target | None, *, use: Any, keep: Any = None, reads_cells: bool = True
+) -> tuple[Schema, Table]:
     """The schema of a table given in Python, and the typed table.
 
     ``use`` and ``keep`` name columns that are never set aside; ``use=True`` names all. Without
@@ -128,13 +131,15 @@ def infer_schema(X: Table, *, use: Any, keep: Any = None, reads_cells: bool = Tr
         *column_positions(X, keep, "keep"),
         *label_index(labels).get_indexer(label_index(asked)),
     }
-    names = [label if isinstance(label, str) else "?" for label in labels]
+    names = names_of(X)
     set_aside = {
         at: reason
-        for at, reason in find_identifiers(typed, names, None if names[0] else "no name").items()
+        for at, reason in find_identifiers(typed, names, target, None if names[0] else "no name").items()
         if at not in protected
         and (reads_cells or schema.type_of(at).kind == "number" or is_identifier_name(names[at]))
     }
+    if (at := find_group_column(typed, names, target)) is not None and at not in protected:
+        set_aside = dict(sorted((set_aside | {at: FORMS_GROUPS}).items()))
     if len(set_aside) == len(labels):  # nothing else is offered, so these must be what is meant
         return schema, typed
     return replace(schema, set_aside=set_aside), typed

@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from fewer._core.seeds import tie_order
@@ -14,6 +15,8 @@ from fewer._core.table import Table, as_array, take_rows
 from fewer._core.target import Task, class_codes
 
 Fold = tuple[np.ndarray, np.ndarray]
+
+_MANY_GROUPS = 200
 
 
 class CompactFolds(Sequence[Fold]):
@@ -95,8 +98,39 @@ def _split(
         kind = StratifiedGroupKFold if stratify else GroupKFold
         if count > (n_groups := len(np.unique(groups))):
             raise ValueError(f"{count} folds need {count} groups, but groups has only {n_groups}.")
+        if seed is not None and are_dealt(groups):
+            return _dealt(count, y, groups, stratify, seed)
     splitter = kind(count, shuffle=seed is not None, random_state=seed)
     return ((train, test) for train, test in splitter.split(y, y, groups) if len(test))
+
+
+def are_dealt(groups: np.ndarray) -> bool:
+    """scikit-learn places groups one by one, which is slow for many. Those even out by themselves."""
+    return len(pd.unique(groups)) > _MANY_GROUPS
+
+
+def _dealt(count: int, y: np.ndarray, groups: np.ndarray, stratify: bool, seed: int) -> Iterator[Fold]:
+    """Deal the groups out in turn, class by class and the largest first. A group's class is its rarest."""
+    codes = np.unique(groups, return_inverse=True)[1]
+    sizes, rarity = np.bincount(codes), np.zeros(codes.max() + 1)
+    if stratify:
+        _, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+        np.maximum.at(rarity, codes, np.argsort(np.argsort(-counts, kind="stable"))[labels])
+    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, rarity))
+    fold_of = (np.argsort(order) % count)[codes]
+    return ((np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(count))
+
+
+def folds_in_time(times: np.ndarray, count: int, n_tested: int) -> list[Fold]:
+    """The last rows in up to ``count`` periods, each learned from all before it. Rows come oldest first.
+
+    Rows of one time are never parted.
+    """
+    order = np.argsort(times, kind="stable")
+    starts = len(order) - np.arange(count, 0, -1) * max(1, n_tested // count)
+    starts = np.unique(times[order].searchsorted(times[order][starts.clip(min=0)]))
+    ends = np.append(starts[1:], len(order))
+    return [(order[:start], order[start:end]) for start, end in zip(starts, ends, strict=True) if start]
 
 
 def _default_folds(

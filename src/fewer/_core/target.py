@@ -219,6 +219,22 @@ class Target:
         sizes = sizes[(np.bincount(self.codes) > 1) & (sizes > 0)]
         return bool(len(sizes) and sizes.max() >= _UNEQUAL * sizes.min())
 
+    @property
+    def is_sorted(self) -> bool:
+        """Whether the rows come class by class, or by a measurement that only rises or only falls."""
+        if self.n_classes:
+            return bool(np.count_nonzero(np.diff(self.codes)) < self.n_classes)
+        return self.task == "regression" and len(set(np.sign(np.diff(self.y, axis=0)).flat) - {0}) < 2
+
+    @cached_property
+    def positive(self) -> int | None:
+        """Of two classes, the code of the one looked for: 1 beside 0 or -1, and otherwise the rarer."""
+        if self.classes is None or len(self.classes) != 2:
+            return None
+        return (
+            1 if self.classes.tolist() in ([0, 1], [-1, 1]) else int(2 * self.codes.sum() <= len(self.codes))
+        )
+
     def coded(self, predicted: np.ndarray) -> np.ndarray:
         """Predictions as formulas take them. An answer that is no class, such as "unknown", is -1."""
         if self.classes is None:

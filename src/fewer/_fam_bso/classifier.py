@@ -8,12 +8,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_scalar, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from fewer._core.fold_plan import stretches
 from fewer._core.labels import frame_labels, match_columns, record_columns
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema, infer_schema
 from fewer._core.seeds import RandomState, as_seed
 from fewer._core.table import Table, take_rows
-from fewer._core.target import as_groups, as_target
+from fewer._core.target import Target, as_groups, as_target
 from fewer._fam_bso.rules import (
     Condition,
     Explanation,
@@ -94,6 +95,8 @@ class FAMBSOClassifier(ClassifierMixin, Searcher, BaseEstimator):
         Positions in ``classes_``.
     set_aside_ : dict
         The reason for each column that was no candidate, by label.
+    folds_note_ : str
+        What was read off the table about rows that belong together or follow time, if anything.
     n_prototypes_, n_evals_ : int
         The number of prototypes, and of masks scored.
     search_score_ : float
@@ -201,7 +204,13 @@ class FAMBSOClassifier(ClassifierMixin, Searcher, BaseEstimator):
         X = record_columns(self, X)
         y = column_or_1d(as_target(y, X.shape[0], "classification", task_stated=True))
         groups = as_groups(groups, len(y))
-        schema, X = self._read(X)
+        target = Target(y, None, "classification")
+        schema, X = self._read(X, target)
+        structure = self._structure(
+            X, schema, target, overridden=groups is not None or self.procedure != "shared"
+        )
+        if structure.note:
+            groups = structure.groups if structure.times is None else stretches(structure.times)
         candidates = ~np.isin(np.arange(X.shape[1]), list(schema.set_aside))
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.unknown_label_ = unknown_label(self.classes_, self.unknown_label)
@@ -376,8 +385,8 @@ class FAMBSOClassifier(ClassifierMixin, Searcher, BaseEstimator):
 
         return optimise
 
-    def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
-        return infer_schema(X, use=self.use)
+    def _infer_schema(self, X: Table, target: Target | None) -> tuple[Schema, Table]:
+        return infer_schema(X, target, use=self.use)
 
     def _prepare(self, X: Table, schema: Schema, labels: np.ndarray, groups: np.ndarray | None) -> Training:
         self.preparation_ = TablePreprocessor(dense=True, schema=schema)

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fewer._core.cells import CellReader
-from fewer._core.identifiers import find_identifiers
+from fewer._core.coded import CodedTable
+from fewer._core.identifiers import FORMS_GROUPS, find_group_column, find_identifiers
 from fewer._core.schema import infer_types
-from fewer._core.table import as_floats, as_frame, number_columns, take_columns
+from fewer._core.structure import time_columns
+from fewer._core.table import as_array, as_floats, as_frame, number_columns, take_columns
+from fewer._core.target import Target
 from fewer._io.read.raw import RawTable, SparseCells
 
 _MANY_LABELS = 40
@@ -17,22 +20,22 @@ _MANY_LABELS = 40
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """``matrix`` is ``X`` as floats, with codes for labels; ``ordered`` marks its other columns."""
-
     X: Any
     names: list[str]
-    matrix: Any
-    ordered: np.ndarray
+    coded: CodedTable
     kinds: dict[str, int]
     n_missing: int
     aside: dict[str, str]
     crowded: list[str] = field(default_factory=list)
+    #: Of a sparse table, which has no index to carry them.
+    groups: pd.Series | None = None
 
 
 def dense_candidates(
     table: RawTable,
     cells: pd.DataFrame,
     rows: pd.Index,
+    target: Target,
     excluded: set[int],
     protected: set[int],
     labelled: set[int],
@@ -42,16 +45,28 @@ def dense_candidates(
     names = [table.names[at] for at in positions]
     as_labels = np.isin(positions, list(labelled))
     frame = _with_floats(take_columns(cells, positions).set_axis(names, axis=1), as_labels, reader)
-    _, typed = infer_types(frame, reader, np.flatnonzero(as_labels).tolist())
+    schema, typed = infer_types(frame, reader, np.flatnonzero(as_labels).tolist())
     opens_file = len(positions) and positions[0] == 0 and names[0] == "column_1"
     first = ("no name" if table.has_header else "no header") if opens_file else None
-    reasons = find_identifiers(typed, names, first) if names else {}
+    reasons = find_identifiers(typed, names, target, first) if names else {}
     reasons = {at: reason for at, reason in reasons.items() if positions[at] not in protected}
 
-    X = as_frame(typed).drop(columns=[names[at] for at in reasons])
-    X = (X.loc[rows] if len(rows) < len(X) else X).reset_index(drop=True)
+    whole = (as_frame(typed).loc[rows] if len(rows) < len(cells) else as_frame(typed)).reset_index(drop=True)
+    at_groups = find_group_column(whole, names, target) if len(names) - len(reasons) > 1 else None
+    if at_groups is not None and positions[at_groups] not in protected:
+        reasons = dict(sorted((reasons | {at_groups: FORMS_GROUPS}).items()))
+    X = whole.drop(columns=[names[at] for at in reasons])
+    # Those that still say something about the rows become the index, where the folds find them.
+    if telling := [
+        at
+        for at in reasons
+        if reasons[at] == FORMS_GROUPS or (at in time_columns(whole) and reasons[at] != "empty")
+    ]:
+        X.index = whole.iloc[:, telling].set_index([names[at] for at in telling]).index
+
     is_number, is_label = number_columns(X), (X.dtypes == "category").to_numpy()
-    matrix = _as_matrix(X, is_number)
+    coded = CodedTable.of(X, schema.of_columns(~np.isin(np.arange(len(names)), list(reasons))))
+    matrix = as_array(coded.values)
     if len(infinite := np.flatnonzero(np.isinf(matrix).any(axis=0))):
         raise ValueError(
             f"Column {X.columns[infinite[0]]!r} holds infinity. "
@@ -61,10 +76,9 @@ def dense_candidates(
     return Candidates(
         X,
         X.columns.tolist(),
-        matrix,
-        ordered=~is_label,
+        coded,
         kinds={kind: int(marks.sum()) for kind, marks in kinds.items()},
-        n_missing=int(np.isnan(matrix).sum()),
+        n_missing=int(np.isnan(matrix).sum() + (matrix[:, is_label] == 0).sum()),
         aside={names[at]: reason for at, reason in reasons.items()},
         crowded=[name for name in X.columns[is_label] if X[name].nunique() > _MANY_LABELS],
     )
@@ -82,35 +96,33 @@ def _with_floats(frame: pd.DataFrame, as_labels: np.ndarray, reader: CellReader)
     return pd.concat([block, others.astype(dict.fromkeys(flags, float))], axis=1)[frame.columns]
 
 
-def _as_matrix(X: pd.DataFrame, is_number: np.ndarray) -> np.ndarray:
-    if is_number.all():
-        return X.to_numpy(dtype=np.float64)
-    matrix = np.empty(X.shape, order="F")
-    matrix[:, is_number] = as_floats(X, is_number)
-    for at in np.flatnonzero(~is_number).tolist():
-        values = X.iloc[:, at]
-        matrix[:, at] = np.where(
-            values.isna(), np.nan, pd.factorize(values, sort=values.dtype.kind == "M")[0]
-        )
-    return matrix
-
-
 def sparse_candidates(
-    table: RawTable, cells: SparseCells, rows: pd.Index, excluded: set[int], protected: set[int]
+    table: RawTable,
+    cells: SparseCells,
+    rows: pd.Index,
+    target: Target,
+    excluded: set[int],
+    protected: set[int],
 ) -> Candidates:
     """A label column stays only if it has two levels, because the matrix would put more in an order."""
     reasons = {at: "labels in a sparse table" for at, levels in cells.levels.items() if len(levels) > 2}
-    reasons |= find_identifiers(cells.matrix, table.names)
-    reasons = {at: reason for at, reason in reasons.items() if at not in excluded and at not in protected}
+    reasons |= find_identifiers(cells.matrix, table.names, target)
+    left_alone = excluded | protected
+    names = ["?" if at in left_alone else name for at, name in enumerate(table.names)]
+    groups = None
+    if (at_groups := find_group_column(cells.matrix, names, None)) is not None:
+        reasons[at_groups] = FORMS_GROUPS
+        groups = pd.Series(as_array(cells.matrix[rows.to_numpy(), at_groups]).ravel(), name=names[at_groups])
+    reasons = {at: reason for at, reason in reasons.items() if at not in left_alone}
     kept = np.setdiff1d(np.arange(len(table.names)), [*excluded, *reasons], assume_unique=True)
     matrix = cells.matrix[rows.to_numpy()][:, kept]
     matrix.sort_indices()
     return Candidates(
         matrix,
         [table.names[at] for at in kept.tolist()],
-        matrix,
-        ordered=np.ones(len(kept), dtype=bool),
+        CodedTable(matrix),
         kinds={"numbers": len(kept)},
         n_missing=int(np.isnan(matrix.data).sum()),
         aside={table.names[at]: reason for at, reason in reasons.items()},
+        groups=groups,
     )

@@ -1,19 +1,21 @@
 """A file read as candidate columns and a target."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from fewer._assessment.cautions import about_table
 from fewer._core.cells import CellReader
 from fewer._core.names import counted, find_column, listed
 from fewer._core.schema import describe_set_aside
-from fewer._core.target import Task
+from fewer._core.structure import find_structure
+from fewer._core.table import take_rows
+from fewer._core.target import Target, Task
 from fewer._io.candidates import Candidates, dense_candidates, sparse_candidates
-from fewer._io.leaks import names_a_group, perfect_predictors, repeated_rows
 from fewer._io.read import open_table
 from fewer._io.read.layout import data_rows
 from fewer._io.read.raw import RawTable, ReadOptions
@@ -40,7 +42,8 @@ class Dataset:
     Attributes
     ----------
     X : DataFrame or CSR matrix
-        The candidate columns. Only a large table from a sparse format is a matrix.
+        The candidate columns. Only a large table from a sparse format is a matrix. A frame's index holds
+        any identifier that repeats, and any dates that only order the rows.
     names : list of str
         The names of the columns of ``X``.
     file_names : list of str
@@ -65,7 +68,21 @@ class Dataset:
 
     def describe(self) -> list[str]:
         """Two lines on what was read, then a line for each thing that was changed or looks wrong."""
-        return self.summary + self.notes + self.cautions
+        return self.summary + self.notes + [f"Caution: {each}" for each in self.cautions]
+
+    def oldest_first(self) -> Self:
+        """With the rows in the order of their dates, if they have any that order them."""
+        times = find_structure(self.X, {}, Target(self.y.to_numpy(), None, self.task)).times
+        if times is None:
+            return self
+        order = np.argsort(times, kind="stable")
+        return replace(
+            self, X=take_rows(self.X, order), y=self.y.iloc[order], groups=take_rows(self.groups, order)
+        )
+
+    def independent(self) -> Self:
+        """With each row a group of its own."""
+        return replace(self, groups=pd.Series(np.arange(len(self.y)), self.y.index))
 
     def positions(self, columns: Iterable[str], option: str = "--keep") -> list[int]:
         """Where columns lie in ``X``. They are given as for the target: by name or by number in the file."""
@@ -126,26 +143,35 @@ def read_dataset(
         notes.append(
             f"Set aside {group_labels.name}: its {group_labels.nunique():,} groups each stay in one fold."
         )
+    known = Target(y.to_numpy(), None, task)
     if sparse:
         if labelled - excluded:
             raise ValueError("--categorical does not work on a sparse table of this size.")
-        candidates = sparse_candidates(table, sparse, y.index, excluded, protected)
+        candidates = sparse_candidates(table, sparse, y.index, known, excluded, protected)
     else:
-        candidates = dense_candidates(table, cells, y.index, excluded, protected, labelled, reader)
+        candidates = dense_candidates(table, cells, y.index, known, excluded, protected, labelled, reader)
     notes += _set_aside(candidates) + reader.notes()
     if not candidates.names:
         raise ValueError(" ".join(["No column is left to choose from.", *_set_aside(candidates)]))
+    if candidates.crowded:
+        notes.append(f"Only the commonest labels are told apart in {listed(candidates.crowded, 5)}.")
+    index = candidates.X.index if isinstance(candidates.X, pd.DataFrame) else pd.RangeIndex(len(y))
     return Dataset(
         candidates.X,
         candidates.names,
-        y.reset_index(drop=True),
-        None if group_labels is None else group_labels.reset_index(drop=True),
+        y.set_axis(index),
+        candidates.groups if group_labels is None else group_labels.set_axis(index),
         task,
         table.names,
         Source(options.missing, table.has_header, len(table.names), at_target),
         [_describe_table(path, table, candidates), describe_target(y, task)],
         notes,
-        _cautions(candidates, y, task, grouped=groups is not None),
+        [
+            str(each)
+            for each in about_table(
+                candidates.coded, np.arange(len(candidates.names)), candidates.names, known
+            )
+        ],
         [table.names[at] for at in sorted(protected - excluded)],
     )
 
@@ -174,36 +200,3 @@ def _describe_table(path: str, table: RawTable, candidates: Candidates) -> str:
 
 def _set_aside(candidates: Candidates) -> list[str]:
     return [f"{describe_set_aside(candidates.aside)} --use brings a column back."] if candidates.aside else []
-
-
-def _cautions(candidates: Candidates, y: pd.Series, task: Task, grouped: bool) -> list[str]:
-    lines = []
-    names, matrix = candidates.names, candidates.matrix
-    codes = y.to_numpy() if task == "regression" else pd.factorize(y)[0]
-    repeated = repeated_rows(matrix, codes)
-    if n_repeats := int(repeated.sum()):
-        # Among enough copies, any column would seem to fix the target.
-        matrix, codes = matrix[~repeated], codes[~repeated]
-    perfect = perfect_predictors(matrix, codes, candidates.ordered, regression=task == "regression")
-    if len(perfect):
-        lines.append(
-            f"Caution: the target is predicted perfectly by {'each of ' if len(perfect) > 1 else ''}"
-            f"{listed([names[at] for at in perfect], 5)} alone. If that is not known in advance, --drop it."
-        )
-    if n_repeats:
-        lines.append(
-            f"Caution: {counted(n_repeats, 'repeated row')}. Copies of one case make scores look better."
-        )
-    if task == "classification" and len(single := y.drop_duplicates(keep=False)):
-        lines.append(
-            f"Caution: a class with one row cannot be learned, and may be a slip: {listed(list(single), 5)}."
-        )
-    if candidates.crowded:
-        lines.append(f"Only the commonest labels are told apart in {listed(candidates.crowded, 5)}.")
-    if not grouped and isinstance(candidates.X, pd.DataFrame) and len(names) <= 1000:
-        likely = [name for name in names if names_a_group(name) and candidates.X[name].nunique() > 2]
-        if likely:
-            lines.append(
-                f"Caution: if rows with the same {likely[0]} belong together, name it with --groups."
-            )
-    return lines

@@ -79,8 +79,9 @@ def read_table(
     Returns
     -------
     X : DataFrame of shape (n_samples, n_features)
-        The candidate columns as floats, dates in UTC and categories. A large table in a sparse
-        format comes as a CSR matrix.
+        The candidate columns as floats, dates in UTC and categories. An identifier that repeats, and
+        dates that only order the rows, become the index, by which selectors then make their folds. A large
+        table in a sparse format comes as a CSR matrix.
     y : Series of shape (n_samples,)
         The target. Rows without one are dropped.
     groups : Series of shape (n_samples,)

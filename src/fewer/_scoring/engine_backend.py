@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fewer._core.balanced import class_factors
 from fewer._core.formulas import Formula
 from fewer._core.models import takes_weights
 from fewer._core.splits import leaves_one_out
@@ -30,20 +31,32 @@ class _LoadedFold:
     n_test: int
     sources: np.ndarray | None  # None where the prepared columns are the table's own
     incomplete: np.ndarray | None  # columns with missing values, if there are any
+    class_factors: np.ndarray | None  # where the classes are to count alike
 
 
 class EngineBackend:
     """Scores masks with a compiled engine. NaN marks a fold that is left to the real estimator."""
 
-    def __init__(self, table: PreparedTable, target: Target, formula: Formula, n_threads: int) -> None:
+    def __init__(
+        self, table: PreparedTable, target: Target, formula: Formula, balanced: bool, n_threads: int
+    ) -> None:
         kind = engine_for(table.model) if table.fits_dense else sparse_engine_for(table.model)
-        self.engine = kind(Job(table.model, formula.response, target.classes, table.is_sparse))
+        self._balanced = balanced
+        self.engine = kind(
+            Job(
+                table.model,
+                "predict_proba" if balanced else formula.response,
+                target.classes,
+                table.is_sparse,
+            )
+        )
         table.check_fits_memory()
         self._table, self._target, self._formula, self._n_threads = table, target, formula, n_threads
         weighted = target.weights is not None and takes_weights(table.model)
         self._fit_weights = target.weights if weighted else None
         self._actual = target.of_folds([test for _, test in table.folds])
         self._width = (target.n_classes,) if formula.response == "predict_proba" else ()
+        self._n_responses = target.n_classes if balanced or self._width else 1
         self._seconds_per_mask = _MIN_SECONDS_PER_THREAD
         self._whole, self._separate = self._load_whole()
         kept = self._separate[: table.n_kept]
@@ -56,7 +69,7 @@ class EngineBackend:
         # The clock decides only how the work is dealt out, which changes no score.
         shares = int(self._seconds_per_mask * len(masks) / _MIN_SECONDS_PER_THREAD)
         n_threads = self._n_threads if shares > 1 else 1
-        size = max(1, MAX_RESPONSES // (len(self._actual.y) * max(self._width, default=1)))
+        size = max(1, MAX_RESPONSES // (len(self._actual.y) * self._n_responses))
         n_parts, started = -(-len(masks) // size), perf_counter()
         if n_threads == 1 or len(masks) < 8 * n_threads or self.engine.whole_batches:
             parts = [self._score(masks[at : at + size], n_threads) for at in range(0, len(masks), size)]
@@ -73,7 +86,7 @@ class EngineBackend:
         def fill(index: int) -> None:
             fold, rows = self._kept.get(index) or self._reload(index), np.flatnonzero(wanted[:, index])
             actual = self._target.of_folds([self._table.folds[index][1]])
-            n_parts = -(-len(rows) * len(actual.y) * max(self._width, default=1) // MAX_RESPONSES)
+            n_parts = -(-len(rows) * len(actual.y) * self._n_responses // MAX_RESPONSES)
             for part in np.array_split(rows, min(n_parts, len(rows))) if fold else ():
                 scores[part, index] = self._formula(actual, np.asarray(self._respond(fold, masks[part])))[
                     :, 0
@@ -83,6 +96,10 @@ class EngineBackend:
         return scores
 
     def _score(self, masks: Masks, n_threads: int = 1) -> Scores:
+        return self._formula(self._actual, self.responses(masks, n_threads))
+
+    def responses(self, masks: Masks, n_threads: int = 1) -> np.ndarray:
+        """What the formula takes, for each mask and the test rows of every fold."""
         responses = np.empty((len(masks), len(self._actual.y), *self._width))
         # The folds that do not share out evenly have their masks cut as well.
         step, n_even = -(-len(masks) // n_threads), len(self._separate) // n_threads * n_threads
@@ -102,13 +119,13 @@ class EngineBackend:
         if self._whole is not None:
             in_threads(fill_all, parts, n_threads)
         in_threads(fill, tasks, n_threads)
-        return self._formula(self._actual, responses)
+        return responses
 
     def _respond(self, fold: _LoadedFold | None, masks: Masks) -> np.ndarray | float:
         if fold is None:
             return np.nan
         if fold.sources is None and fold.incomplete is None:
-            return self.engine.respond(fold.state, masks)
+            return self._ask(fold, masks)
         if fold.sources is not None:
             masks = masks.take(fold.sources, axis=1)
         usable = masks.any(axis=1)
@@ -116,13 +133,23 @@ class EngineBackend:
             usable &= ~masks[:, fold.incomplete].any(axis=1)
         responses = np.full((len(masks), fold.n_test, *self._width), np.nan)
         if usable.any():
-            responses[usable] = self.engine.respond(fold.state, masks[usable])
+            responses[usable] = self._ask(fold, masks[usable])
         return responses
+
+    def _ask(self, fold: _LoadedFold, masks: Masks) -> np.ndarray:
+        responses = self.engine.respond(fold.state, masks)
+        if fold.class_factors is None:
+            return responses
+        return np.where(np.isnan(responses[..., 0]), np.nan, (responses * fold.class_factors).argmax(axis=2))
 
     def _load_whole(self) -> tuple[_LoadedFold | None, list[int]]:
         """Leave-one-out in one go, where that is possible, and the folds that still need their own turn."""
         table, n_rows = self._table, len(self._target.y)
-        if leaves_one_out(table.folds, n_rows) and not (influential := table.influential_rows()).all():
+        if (
+            not self._balanced
+            and leaves_one_out(table.folds, n_rows)
+            and not (influential := table.influential_rows()).all()
+        ):
             with suppress(EngineUnsupported):
                 whole = self._load_with(self.engine.load_leaving_out, table.whole(), np.arange(n_rows))
                 return whole, np.flatnonzero(influential).tolist()
@@ -153,6 +180,7 @@ class EngineBackend:
             test.shape[0],
             None if unchanged else fold.sources,
             incomplete if len(incomplete) else None,
+            class_factors(data.y, data.weights, self._target.n_classes) if self._balanced else None,
         )
 
 

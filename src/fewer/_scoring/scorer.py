@@ -1,13 +1,14 @@
 """Masks in, cross-validated scores out."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.pipeline import Pipeline
 
+from fewer._core.balanced import BalancedPipeline
 from fewer._core.coded import CodedTable
 from fewer._core.formulas import Formula
 from fewer._core.labels import labels_of
@@ -116,7 +117,7 @@ class SubsetScorer:
         self.folds = list_folds(cv, self._X, y, as_groups(groups, n_rows), self.task, seed=seed)
         if model.is_undecided:
             model = resolve_model(choose_model(self._coded, target, metric, self.folds), self.task, seed, y)
-        model = model.aimed_at(balanced=metric.is_balanced, positive=metric.needs_positive and y.min() >= 0)
+        model = model.aimed_at(target, balanced=metric.is_balanced, positive=metric.needs_positive)
         self._model, self.estimator = model, model.estimator
         self.first_error: Exception | None = None
 
@@ -126,30 +127,32 @@ class SubsetScorer:
         stand_in = model.stand_in or (
             "booster" if engine == "approximate" and model.traits.is_ensemble else None
         )
-        table = None
+        table, balanced = None, isinstance(self.estimator, BalancedPipeline)
         self.engine: str
         try:
             if metric.custom and scoring is not None:
                 raise EngineUnsupported("a custom scorer needs the fitted estimator")
             if stand_in and formula and engine != "sklearn" and (stand_in == "linear" or suits_trees(target)):
-                aimed = formula if model.stand_in else replace(formula, is_balanced=False)
-                self._compiled = StandInBackend(
-                    make_stand_in(stand_in, self._coded, target), self.folds, aimed, n_threads
-                )
+                # A lone fold's test rows are held out for good, so they shape no scale or bin.
+                seen = self.folds[0][0] if len(self.folds) == 1 else None
+                light = make_stand_in(stand_in, self._coded, target, seen)
+                self._compiled = StandInBackend(light, self.folds, formula, balanced, n_threads)
                 self.engine, self.exact = stand_in, False
                 self.engine_note = (
                     f"The light {stand_in} stand-in scores the subsets in place of the estimator."
                 )
             else:
-                table = PreparedTable(self.estimator, self._X, target, self.folds)
-                self._compiled = _engine_backend(table, target, metric, formula, engine, n_threads)
+                plain = Pipeline(self.estimator.steps) if balanced else self.estimator
+                table = PreparedTable(plain, self._X, target, self.folds)
+                self._compiled = _engine_backend(table, target, metric, formula, balanced, engine, n_threads)
                 self.engine, self.exact = self._compiled.engine.name, self._compiled.engine.exact
                 self.engine_note = f"The compiled {self.engine} engine scores the subsets."
         except EngineUnsupported as reason:
             self.engine, self.exact = "sklearn", True
             self.engine_note = f"No compiled engine runs: {reason}. Fitting clones of the estimator."
-        if table is not None and not table.steps and not is_plain(table.model):
-            table = None  # it might tell a frame from an array, so it gets the table as it came
+        # A clone gets the table as it came if it might tell a frame from an array, or is a whole pipeline.
+        if table is not None and (balanced or not (table.steps or is_plain(table.model))):
+            table = None
         if table is not None and self._compiled is None:
             table.check_fits_memory()
         # The few fits that an engine leaves over are not worth starting processes for.
@@ -183,6 +186,15 @@ class SubsetScorer:
         flat, own = masks.reshape(-1, masks.shape[-1]), np.tile(np.eye(n_folds, dtype=bool), (len(masks), 1))
         outcome = self._score_here(flat, own & self._cells(flat), by_engine=not self._by_stand_in)
         return self._noted(outcome)[own].reshape(-1, n_folds)
+
+    def _compiled_responses(self, masks: Masks) -> np.ndarray | None:
+        """The answers behind the scores, where an engine or a stand-in gives them. NaN marks a failure."""
+        if (
+            isinstance(self._compiled, StandInBackend)
+            and masks.sum(axis=1).max() > self._compiled.stand_in.reach
+        ):
+            return None
+        return None if self._compiled is None else self._compiled.responses(masks)
 
     @property
     def n_workers(self) -> int:
@@ -304,11 +316,17 @@ class SubsetScorer:
 
 
 def _engine_backend(
-    table: PreparedTable, target: Target, metric: Metric, formula: Formula | None, engine: str, n_threads: int
+    table: PreparedTable,
+    target: Target,
+    metric: Metric,
+    formula: Formula | None,
+    balanced: bool,
+    engine: str,
+    n_threads: int,
 ) -> EngineBackend:
     if engine == "sklearn":
         raise EngineUnsupported('engine="sklearn" was asked for')
     if formula is None:
         reason = f"scoring={metric.name!r} is left to scikit-learn for this estimator and target"
         raise EngineUnsupported(reason if target.y.ndim == 1 else "y has several outputs")
-    return EngineBackend(table, target, formula, n_threads)
+    return EngineBackend(table, target, formula, balanced, n_threads)

@@ -17,8 +17,11 @@ _MAX_KEPT_FOLDS = 10
 class StandInBackend:
     """NaN marks what is left to the real estimator: a subset beyond the stand-in's reach."""
 
-    def __init__(self, stand_in: StandIn, folds: Sequence[Fold], formula: Formula, n_threads: int) -> None:
+    def __init__(
+        self, stand_in: StandIn, folds: Sequence[Fold], formula: Formula, balanced: bool, n_threads: int
+    ) -> None:
         self.stand_in, self._folds, self._formula, self._n_threads = stand_in, folds, formula, n_threads
+        self._balanced = balanced
         self._kept: dict[int, StandInFold] = {}
 
     def fold_scores(self, masks: Masks, wanted: np.ndarray) -> Scores:
@@ -30,7 +33,18 @@ class StandInBackend:
             if index < _MAX_KEPT_FOLDS:
                 self._kept[index] = fold
             for row in np.flatnonzero(wanted[:, index]):
-                scores[row, index] = fold.score(fold.predict(np.flatnonzero(masks[row])), self._formula)
+                scores[row, index] = fold.score(
+                    fold.predict(np.flatnonzero(masks[row])), self._formula, self._balanced
+                )
 
         in_threads(fill, np.flatnonzero(wanted.any(axis=0)).tolist(), self._n_threads)
         return scores
+
+    def responses(self, masks: Masks) -> np.ndarray:
+        """What the formula takes, for each mask and the test rows of every fold."""
+
+        def respond(fold: StandInFold, mask: Masks) -> np.ndarray:
+            return fold.responses(fold.predict(np.flatnonzero(mask)), self._formula.response, self._balanced)
+
+        folds = [self.stand_in.on(*fold) for fold in self._folds]
+        return np.array([np.concatenate([respond(fold, mask) for fold in folds]) for mask in masks])

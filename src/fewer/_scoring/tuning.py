@@ -17,7 +17,7 @@ from fewer._core.coded import CodedTable
 from fewer._core.fold_plan import MAX_SCORED_ROWS, Rows
 from fewer._core.metrics import Metric
 from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL, Model, final_step, fit_clone
-from fewer._core.splits import Fold, list_folds, sample_rows
+from fewer._core.splits import Fold, sample_rows
 from fewer._core.target import Target
 from fewer._scoring.stand_ins import make_stand_in
 from fewer._scoring.stand_ins.base import suits_discriminant, suits_trees
@@ -99,7 +99,7 @@ def _tuned(model: Model, estimator: Any, rows: Rows) -> Any:
         model.stand_in, CodedTable.inferred(rows.X), Target(rows.y, rows.sample_weight, model.task)
     )
     try:
-        folds = list(list_folds(None, rows.X, rows.y, rows.groups, model.task, seed=0))
+        folds = list(rows.default_folds(model.task, seed=0))
     except ValueError:  # too few rows or groups
         folds = []
     if stand_in.reach < rows.X.shape[1]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn import config_context
@@ -24,7 +25,7 @@ from fewer._core.names import warn_caller
 from fewer._core.schema import Schema, infer_schema
 from fewer._core.seeds import as_seed
 from fewer._core.table import Table, take_columns
-from fewer._core.target import as_target, as_weights
+from fewer._core.target import Target, as_target, as_weights
 from fewer._parallel.cluster import local_backend
 from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
@@ -67,10 +68,11 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         By default an object's own kind. For a name it is read off the target: text and a few whole
         numbers are classes, and other numbers are measurements.
     scoring : str or callable, default=None
-        As in scikit-learn. By default accuracy or R². Under ``search="auto"`` it is balanced accuracy
-        where one class is three times the size of another.
+        As in scikit-learn. By default accuracy or R². If the search or the estimator is "auto", it is
+        balanced accuracy where one class is three times the size of another.
     cv : int, splitter or iterable of (train, test), default=None
-        As in scikit-learn. By default shuffled folds that split no group.
+        As in scikit-learn. By default the folds follow dates that order the rows. Otherwise they are
+        shuffled, and keep together the copies of a row and the rows of one identifier.
     min_features : int, default=1
         The fewest columns to return.
     max_features : int, default=None
@@ -110,6 +112,8 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         Marks the selected columns.
     set_aside_ : dict
         The reason for each column that was no candidate, by label.
+    folds_note_ : str
+        What was read off the table about rows that belong together or follow time, if anything.
     estimator_ : estimator
         Refitted on the selected columns.
     estimator_name_ : str
@@ -161,7 +165,8 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
             The target. The unsupervised methods do without; the selector then has no score and no model.
         groups : array-like of shape (n_samples,), default=None
-            Rows that share a group stay in one fold.
+            Rows that share a group stay in one fold. With these or a ``cv``, nothing about the rows is
+            read off the table.
         sample_weight : array-like of shape (n_samples,), default=None
             Reaches the metric, and the model's ``fit`` where that takes any.
 
@@ -178,11 +183,14 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             return self._fit_unlabelled(search, table)
         model = resolve_model(self.estimator, self.task, y=y)
         rows = checked_rows(self, model, table, y, groups, sample_weight)
-        self._schema, typed = self._read(table)
+        target = Target(rows.y, rows.sample_weight, model.task)
+        self._schema, typed = self._read(table, target)
+        overridden = groups is not None or self.cv is not None
+        structure = self._structure(typed, self._schema, target, overridden=overridden)
         if self._settled is None and (model.is_named or search.uses_stand_ins):
             announce_outliers(rows, model.task)
         metric = self._settled.metric if self._settled else None
-        problem = build_problem(self, search, X, rows, model.task, self._schema, typed, metric)
+        problem = build_problem(self, search, X, rows, model.task, self._schema, typed, metric, structure)
         run, problem.needs_front = problem.run, self._settled is None
         # A method that chooses the model leaves the scorer for later.
         if not (chooses := model.is_undecided and search.uses_stand_ins and run.n_bits > 1):
@@ -195,8 +203,12 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         if chooses:
             self._introduce(problem)
         self._adopt(
-            problem, replace(rows, X=typed if model.is_named else table, groups=held_together(problem))
+            problem,
+            replace(
+                rows, X=typed if model.is_named else table, groups=held_together(problem), times=problem.times
+            ),
         )
+        self.grouped_, self._fitted_for = groups is not None, self._fingerprint(target)
         return self
 
     def _introduce(self, problem: Problem) -> None:
@@ -204,14 +216,19 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         if self.verbose:
             print(f"{note} The model: {problem.model.name}.", file=sys.stderr)
 
-    def _infer_schema(self, X: Table) -> tuple[Schema, Table]:
+    def _fingerprint(self, target: Target) -> str:
+        """Tells an assessment whether the selection that is held came from this target and these settings."""
+        names = ("estimator", "search", "scoring", "min_features", "max_features", "max_loss", "keep", "use")
+        return joblib.hash([target.codes, target.weights, [repr(getattr(self, name)) for name in names]])
+
+    def _infer_schema(self, X: Table, target: Target | None) -> tuple[Schema, Table]:
         reads_cells = resolve_model(self.estimator, self.task).is_named
-        return infer_schema(X, use=self.use, keep=self.keep, reads_cells=reads_cells)
+        return infer_schema(X, target, use=self.use, keep=self.keep, reads_cells=reads_cells)
 
     def _fit_unlabelled(self, search: UnsupervisedMethod, X: Table) -> Self:
         budget, seed = Budget(self.max_evals, self.max_time), as_seed(self.random_state)
         self._record(resolve_model(self.estimator, self.task, seed), None, seed)
-        self._schema, typed = self._read(X)
+        self._schema, typed = self._read(X, None)
         space = self._space(typed, self._schema.set_aside)
         mask = search.select_unlabelled(typed, space, np.random.default_rng(seed), budget)
         archive = Archive(len(mask))
@@ -219,7 +236,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         self._trace = Trace(archive, space, fitted_labels(self), mask)
         self.stop_reason_ = budget.exhausted() or "finished"
         self.search_score_, self.n_evals_, self.effort_ = np.nan, 0, {"scored_rows": 0}
-        self.grouped_ = False
+        self.grouped_, self.folds_note_ = False, ""
         self.curve_: pd.DataFrame | None = None
         self._training: TrainingColumns | None = None
         self.estimator_: Any = None
@@ -261,7 +278,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             self.search_score_ = scorer.rescore(support)
         self.curve_ = problem.curve
         self._record(problem.model, problem.metric, problem.seed)
-        self.effort_, self.grouped_ = problem.effort, problem.groups is not None
+        self.effort_ = problem.effort
         self.n_evals_ = run.budget.n_evals
         largest = max(run.winner.size, trace.sizes[trace.smallest_row_within(0)])
         smaller = [row for size, row in trace.best_rows.items() if size <= largest]

@@ -17,6 +17,7 @@ from fewer._core.names import counted, warn_caller
 from fewer._core.schema import Schema
 from fewer._core.seeds import as_seed
 from fewer._core.splits import Fold
+from fewer._core.structure import Structure
 from fewer._core.table import Table
 from fewer._core.target import Target, Task, as_groups, as_target, as_weights
 from fewer._parallel.threads import thread_count
@@ -32,10 +33,9 @@ from fewer.search._registry import resolve_search
 
 def metric_of(settings: Settings, target: Target) -> Metric:
     """The metric that a selector with these settings searches by, and is assessed by."""
-    estimator = resolve_model(settings.estimator, target.task, y=target.y).estimator
-    return resolve_metric(
-        settings.scoring, estimator, target, balance=resolve_search(settings.search).balances_classes
-    )
+    model = resolve_model(settings.estimator, target.task, y=target.y)
+    balance = resolve_search(settings.search).balances_classes or model.is_undecided
+    return resolve_metric(settings.scoring, model.estimator, target, balance=balance)
 
 
 def checked_rows(settings: Settings, model: Model, X: Table, y: Any, groups: Any, sample_weight: Any) -> Rows:
@@ -53,6 +53,7 @@ def build_problem(
     schema: Schema,
     typed: Table,
     metric: Metric | None,
+    structure: Structure,
 ) -> Problem:
     """Set up the scorer and the run. ``given`` is the caller's own table, and ``rows`` its checked form."""
     budget, seed = Budget(settings.max_evals, settings.max_time), as_seed(settings.random_state)
@@ -70,7 +71,7 @@ def build_problem(
         cv, log, seed = resume(settings, search, given, rows, task, seed)
     model, rng = resolve_model(settings.estimator, task, seed, rows.y), np.random.default_rng(seed)
     # What the estimator is given while subsets are scored. Under "auto" no slip in the target may steer that.
-    seen = replace(rows, X=typed if model.is_named else rows.X)
+    seen = replace(rows, X=typed if model.is_named else rows.X).with_structure(structure)
     seen = seen.without_outliers(task) if model.is_named or search.uses_stand_ins else seen
     sample = search.samples_rows or model.traits.is_quadratic or model.stand_in is not None
     scored = plan_search_folds(
@@ -122,7 +123,7 @@ def build_problem(
     problem = Problem(
         typed,
         seen.y,
-        rows.groups,
+        seen.groups,
         rows.sample_weight,
         model,
         metric,
@@ -132,6 +133,7 @@ def build_problem(
         scorer_on,
         seed,
         own_folds=settings.cv is not None,
+        times=seen.times,
         n_threads=n_threads,
         max_loss=settings.max_loss,
         effort={"scored_rows": len(scored.rows)},

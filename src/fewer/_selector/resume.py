@@ -10,7 +10,7 @@ from fewer._core.metrics import Metric, resolve_metric
 from fewer._core.models import AUTO
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.schema import Schema
-from fewer._core.splits import list_folds
+from fewer._core.splits import are_dealt, list_folds
 from fewer._core.table import as_frame, is_foreign_frame
 from fewer._core.target import Target, Task
 from fewer._run.checkpoint import ScoreLog, digest, open_checkpoint
@@ -27,8 +27,11 @@ def resume(
     if cv is not None:
         folds = list_folds(cv, rows.X, rows.y, rows.groups, task, seed=0)
         cv = cv if hasattr(cv, "split") else folds  # a generator is now used up
-    parts = vars(rows) | {
+    parts = {
         "X": np.asarray(given) if is_foreign_frame(given) else rows.X,
+        "y": rows.y,
+        "groups": rows.groups,
+        "sample_weight": rows.sample_weight,
         "estimator": settings.estimator,
         "search": search,
         "task": task,
@@ -68,6 +71,11 @@ def salt_for(
             at: new for at, new in read.items() if new != digest(as_frame(given.X).iloc[:, at])
         }
         decided["robust"] = not model.stand_in and _robustness_matters(scorer)
+    if metric.is_balanced and model.balances(target) and not model.stand_in:
+        decided["balanced"] = True
+    is_dealt = settings.cv is None and seen.groups is not None and are_dealt(seen.groups)
+    if is_dealt or seen.times is not None or seen.groups is not given.groups:
+        decided["folds"] = digest([test for _, test in scorer.folds])
     if metric.scoring != (settings.scoring or resolve_metric(None, model.estimator, target).scoring):
         decided["metric"] = metric.name
     return bytes.fromhex(digest(decided)) if any(decided.values()) else b""

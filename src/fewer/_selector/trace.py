@@ -21,7 +21,7 @@ class Trace:
 
     def __init__(self, archive: Archive, space: Space, labels: np.ndarray, winner: Masks) -> None:
         self._packed = archive.packed()
-        self._space = space
+        self.space = space
         self._labels = labels
         scores = archive.scores()
         self.scores = np.where(scores > -np.inf, scores, np.nan)
@@ -38,10 +38,10 @@ class Trace:
         self.best_rows: dict[int, int] = dict(zip(sizes.tolist(), order[firsts].tolist(), strict=True))
 
     def _bits(self, rows: Any) -> Masks:
-        return np.unpackbits(self._packed[rows], axis=-1, count=self._space.limits.n_bits).view(np.bool_)
+        return np.unpackbits(self._packed[rows], axis=-1, count=self.space.limits.n_bits).view(np.bool_)
 
     def support(self, rows: Any) -> Masks:
-        return self._space.columns(self._bits(rows))
+        return self.space.columns(self._bits(rows))
 
     def frame(self, rows: list[int] | range) -> pd.DataFrame:
         features = [tuple(self._labels[self.support(row)]) for row in rows]
@@ -58,7 +58,7 @@ class Trace:
     def smallest_row_within(self, tolerance: float) -> int:
         """The smallest subset inside the size limits that scores within ``tolerance`` of the best."""
         rows = np.array(list(self.best_rows.values()))
-        rows = rows[self._space.limits.admits(self.sizes[rows])]
+        rows = rows[self.space.limits.admits(self.sizes[rows])]
         scores = self.scores[rows]
         return int(rows[np.argmax(tied(scores) >= tied(scores.max() - tolerance))])
 

@@ -57,10 +57,11 @@ def select(
     """Find the columns of FILE that predict its target, and test them on held-out rows."""
     from fewer._assessment.result import as_data
     from fewer._selector import FeatureSelector
-    from fewer.report._terminal import show_assessment, show_selection
+    from fewer.report._terminal import show_assessment, show_cautions, show_selection
 
     selector = FeatureSelector(task=dataset.task, use=True, verbose=sys.stderr.isatty(), **settings)
     selector.fit(dataset.X, dataset.y, groups=dataset.groups)
+    _tell_folds(selector)
     _save_if_asked(dataset, selector, save, columns_only)
     names = [dataset.names[column] for column in selector.get_support(indices=True)]
     if not as_json:
@@ -76,11 +77,14 @@ def select(
             "curve": None if selector.curve_ is None else as_data(selector.curve_.to_dict("records")),
             "n_evals": selector.n_evals_,
             "stop_reason": selector.stop_reason_,
+            "folds": selector.folds_note_ or None,
+            "cautions": held_out.cautions if held_out else dataset.cautions,
             "held_out": held_out and held_out.to_dict(),
         }
         print_json(dataset, answer)
     elif held_out:
-        show_assessment(held_out, names, selector.estimator_name_)
+        show_assessment(held_out, selector.estimator_name_, str(dataset.y.name))
+        show_cautions(held_out.cautions, told=dataset.cautions)
     if report is not None:
         write_report(dataset, selector, held_out, report)
     if interrupted:
@@ -105,7 +109,7 @@ def compare(dataset: Dataset, searches: tuple[str, ...], as_json: bool, **settin
     """
     from fewer import _assessment as assessment
     from fewer._selector import FeatureSelector
-    from fewer.report._terminal import show_comparison
+    from fewer.report._terminal import show_cautions, show_comparison
 
     names = [name.strip().lower() for name in ",".join(searches).split(",")]
     # Random search has a row in any case.
@@ -114,10 +118,15 @@ def compare(dataset: Dataset, searches: tuple[str, ...], as_json: bool, **settin
     result = assessment.compare(
         methods, dataset.X, dataset.y, dataset.groups, n_jobs=settings["n_jobs"], verbose=sys.stderr.isatty()
     )
+    result = replace(
+        result,
+        assessments={name: each.with_names(dataset.names) for name, each in result.assessments.items()},
+    )
     if as_json:
         print_json(dataset, result.to_dict())
     else:
         show_comparison(result)
+        show_cautions(result.cautions, told=dataset.cautions)
 
 
 @dataset_command
@@ -167,7 +176,7 @@ def rules(
 ) -> None:
     """Learn if-then rules that predict the class in FILE."""
     from fewer._fam_bso import FAMBSOClassifier
-    from fewer.report._terminal import rules_as_data, show_held_out, show_rules
+    from fewer.report._terminal import rules_as_data, show_cautions, show_held_out, show_rules
 
     n_rows, target = len(dataset.y), str(dataset.y.name)
     if dataset.task != "classification":
@@ -181,15 +190,18 @@ def rules(
     model = build(use=True, verbose=sys.stderr.isatty(), **settings).fit(
         dataset.X, dataset.y, groups=dataset.groups
     )
+    _tell_folds(model)
     _save_if_asked(dataset, model, save, columns_only)
     explained = {row: model.explain(dataset.X.iloc[[row - 1]])[0] for row in explain}
     if not as_json:
         show_rules(model, target, top, explained)
     held_out, interrupted = _assess_if_asked(dataset, model, no_assess, n_jobs)
     if as_json:
-        print_json(dataset, rules_as_data(model, top, explained, held_out))
+        cautions = held_out.cautions if held_out else dataset.cautions
+        print_json(dataset, rules_as_data(model, top, explained, held_out) | {"cautions": cautions})
     elif held_out:
         show_held_out(held_out)
+        show_cautions(held_out.cautions, told=dataset.cautions)
     if interrupted:
         sys.exit(INTERRUPTED)
 
@@ -207,6 +219,11 @@ def _dense(dataset: Dataset) -> Dataset:
             f"{MAX_DENSE_CELLS:,} cells. Reduce it first, with fewer select --save and fewer apply."
         )
     return replace(dataset, X=pd.DataFrame(dataset.X.toarray(), columns=dataset.names, copy=False))
+
+
+def _tell_folds(fitted: FeatureSelector | FAMBSOClassifier) -> None:
+    if fitted.folds_note_:
+        tell([f"{fitted.folds_note_} --groups or --shuffle overrides."])
 
 
 def _save_if_asked(

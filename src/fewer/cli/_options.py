@@ -5,12 +5,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from sklearn.model_selection import TimeSeriesSplit
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -80,21 +77,6 @@ def scheduler_option(command: Callback) -> Callback:
     return on_cluster
 
 
-def _time_series_split(
-    context: click.Context, option: click.Parameter, wanted: bool
-) -> TimeSeriesSplit | None:
-    if not wanted:
-        return None
-    if context.params.get("groups") is not None:
-        raise click.UsageError(
-            "Give --time-ordered or --groups, not both: folds that follow time cannot keep groups whole. "
-            "To follow time and leave the groups' column out, --drop it."
-        )
-    from sklearn.model_selection import TimeSeriesSplit
-
-    return TimeSeriesSplit()
-
-
 def _check_jobs(context: click.Context, option: click.Parameter, count: int) -> int:
     if not count:
         raise click.BadParameter("give 1 for one core, or -1 for all.")
@@ -127,7 +109,8 @@ save_options = stack(
     click.option("--save", type=OutputFile(), help="Write the columns and the model, for fewer apply."),
     click.option("--columns-only", is_flag=True, help="Save no model, and so no training data."),
 )
-# Apart from --scheduler, these arrive under the names of FeatureSelector's parameters.
+# Apart from --scheduler, --time-ordered and --gap, these arrive under the names of FeatureSelector's
+# parameters.
 selector_options = stack(
     click.option(
         "--model",
@@ -140,10 +123,14 @@ selector_options = stack(
     click.option("--scoring", metavar="NAME", help="A scikit-learn metric, such as roc_auc or f1_macro."),
     click.option(
         "--time-ordered",
-        "cv",
         is_flag=True,
-        callback=_time_series_split,
-        help="Rows run from old to new: always learn from earlier rows and test on later ones.",
+        help="Learn from earlier rows and test on later ones. Default: if dates order the rows.",
+    ),
+    click.option(
+        "--gap",
+        metavar="ROWS",
+        type=click.IntRange(min=0),
+        help="Follow time, and skip so many rows before each test.",
     ),
     click.option("--min-features", metavar="K", type=COUNT, default=1, help="Keep at least K columns."),
     max_features_option,

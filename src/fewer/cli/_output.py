@@ -18,7 +18,7 @@ _PARAMETER = re.compile(r'\b(task|scoring|min_features|max_features|max_evals|ma
 
 def tell(lines: Iterable[str]) -> None:
     """Print messages on standard error."""
-    from fewer.report._text import printable
+    from fewer._core.names import printable
 
     for line in lines:
         click.echo(printable(line), err=True)
@@ -26,7 +26,7 @@ def tell(lines: Iterable[str]) -> None:
 
 def one_line(message: object) -> str:
     """A message of the library on one line, with its Python parameters rewritten as options."""
-    from fewer.report._text import printable
+    from fewer._core.names import printable
 
     text = _PARAMETER.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2]}", str(message))
     return printable(" ".join(text.replace("model=False", "--columns-only").split()))
@@ -42,8 +42,8 @@ def print_json(dataset: Dataset, answer: dict[str, Any]) -> None:
 
 def put_table(table: pd.DataFrame, out: str | None, **style: Any) -> None:
     """Write to the file ``out``, or else to standard output. ``style`` goes to ``as_csv``."""
+    from fewer._core.names import printable
     from fewer._io.write import as_csv, write_table
-    from fewer.report._text import printable
 
     if out is not None:
         write_table(table, out, **style)

@@ -52,12 +52,15 @@ _table_parameters = stack(
     click.option(
         "--target", metavar="COL", help="The column to predict: a name, or a number counted from 1."
     ),
-    # Eager, so that --time-ordered can see it.
     click.option(
         "--groups",
         metavar="COL",
-        is_eager=True,
-        help="Rows that share a value of this column stay in one fold.",
+        help="Rows that share a value of this column stay in one fold. Default: an identifier that repeats.",
+    ),
+    click.option(
+        "--shuffle",
+        is_flag=True,
+        help="Take the rows as independent, whatever dates, identifiers or copies say.",
     ),
     click.option(
         "--task", type=click.Choice(["classification", "regression"]), help="Default: read off the target."
@@ -92,15 +95,24 @@ def file_command(callback: Callback) -> click.Command:
 def dataset_command(callback: Callback) -> click.Command:
     """Make a :func:`file_command` that reads FILE and passes the ``Dataset`` as the first argument.
 
-    If the command has ``--keep``, the callback receives it as column positions in ``X``.
+    If the command has ``--keep``, the callback receives it as column positions in ``X``. It receives
+    ``--time-ordered`` and ``--gap`` as a ``cv``.
     """
 
     @file_command
     @_table_parameters
     @wraps(callback)
-    def command(file: str, **given: Any) -> None:
+    def command(file: str, shuffle: bool, **given: Any) -> None:
         from fewer._io.dataset import read_dataset
 
+        gap = given.pop("gap", None)
+        in_time = given.pop("time_ordered", False) or gap is not None
+        ways = {"--time-ordered": in_time, "--groups": given["groups"] is not None, "--shuffle": shuffle}
+        if len(asked := [option for option, is_given in ways.items() if is_given]) > 1:
+            raise click.UsageError(
+                f"Give {' or '.join(asked[:2])}, not both: folds cannot do the two at once. "
+                "To follow time and leave the groups' column out, --drop it."
+            )
         reading = ("target", "groups", "task", "drop", "use", "categorical", "options")
         dataset = read_dataset(
             file, keep=given.get("keep", ()), **{name: given.pop(name) for name in reading}
@@ -108,6 +120,10 @@ def dataset_command(callback: Callback) -> click.Command:
         tell(dataset.describe())
         if "keep" in given:
             given["keep"] = dataset.positions(given["keep"])
-        callback(dataset, **given)
+        if in_time:
+            from sklearn.model_selection import TimeSeriesSplit
+
+            dataset, given["cv"] = dataset.oldest_first(), TimeSeriesSplit(gap=gap or 0)
+        callback(dataset.independent() if shuffle else dataset, **given)
 
     return command

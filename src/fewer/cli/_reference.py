@@ -60,7 +60,7 @@ def reproduce(paper: str, quick: bool, full: bool, out: str | None, n_jobs: int,
     if quick and full:
         raise click.UsageError("Give --quick or --full, not both.")
     from fewer import papers
-    from fewer.report._text import printable
+    from fewer._core.names import printable
 
     effort = "quick" if quick else "full" if full else "default"
     result = papers.reproduce(paper, effort=effort, out=out, n_jobs=n_jobs, seed=seed, verbose=1)

@@ -9,12 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 from fewer._assessment import Assessment
 from fewer._core.metrics import Metric, as_metric
 from fewer._selector import FeatureSelector
-from fewer.report._text import printable
-
-
-def column_name(label: Any) -> str:
-    """A column without a name goes by its number."""
-    return f"column {label}" if isinstance(label, int | np.integer) else printable(label)
 
 
 def check_selector(selector: Any) -> None:

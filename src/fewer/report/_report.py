@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from copy import copy
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -11,14 +12,15 @@ from sklearn.base import clone
 from fewer._assessment import Assessment, assess
 from fewer._assessment.procedure import check_groups_given
 from fewer._core.labels import fitted_labels, match_columns
+from fewer._core.names import column_name, printable
 from fewer._core.schema import describe_set_aside
 from fewer._io.write import FilePath, write_text
 from fewer._selector import FeatureSelector
 from fewer.report import _sections as sections
-from fewer.report._findings import check_same_columns, check_selector, choices, column_name
+from fewer.report._evidence import kept_columns
+from fewer.report._findings import check_same_columns, check_selector, choices
 from fewer.report._page import render_page
 from fewer.report._rerun import as_python, rerun_cautions
-from fewer.report._text import printable
 
 _LIBRARIES = ("fewer", "scikit-learn", "numpy", "numba")
 
@@ -90,7 +92,8 @@ class Report:
             raise ValueError(f"names has {len(names):,} entries, but X has {table.shape[1]:,} columns.")
         if assessment is True and y is not None:
             check_groups_given(selector, groups)
-            procedure = clone(selector).set_params(random_state=selector.seed_)
+            procedure = clone(selector) if selector.resized_ else copy(selector)
+            procedure.set_params(random_state=selector.seed_)
             assessment = assess(procedure, X, **rows, n_jobs=selector.n_jobs, verbose=selector.verbose)
         held_out = _checked(assessment, selector, table.shape[0])
         self.selector, self.assessment = selector, held_out
@@ -100,6 +103,13 @@ class Report:
         if held_out is not None:
             order = choices(held_out, selector).index.to_numpy()[: len(order)]
         notes = [notes] if isinstance(notes, str) else list(notes)
+        if selector.n_evals_ and selector.folds_note_ and held_out is None:
+            notes.append(selector.folds_note_)
+        named = held_out and held_out.with_names(shown)
+        notes += [
+            line for each in (named.cautions if named else ()) if (line := f"Caution: {each}") not in notes
+        ]
+        effects = named and sections.effects(named, selector, _target_name(y) or "value")
         if set_aside := selector._schema.set_aside:
             notes.append(describe_set_aside({shown[at]: reason for at, reason in set_aside.items()}))
         opening = sections.opening(selector, held_out)
@@ -111,7 +121,11 @@ class Report:
             opening=opening,
             shape=table.shape,
             method=_method(selector),
-            kept=[shown[at] for at in order],
+            kept=[each.name for each in kept_columns(named)]
+            if named and effects
+            else [shown[at] for at in order],
+            effects=effects,
+            related=named and sections.related(named),
             notes=[printable(note) for note in [*notes, *selector._schema.notes]],
             held_out=held_out and sections.held_out(held_out),
             search=selector.n_evals_ and sections.search(selector, shown),
@@ -166,8 +180,12 @@ def _checked(assessment: Any, selector: FeatureSelector, n_rows: int) -> Assessm
 def _title(y: Any) -> str:
     if y is None:
         return "Which columns are needed?"
+    return f"Which columns predict {_target_name(y) or 'the target'}?"
+
+
+def _target_name(y: Any) -> str | None:
     name = getattr(y, "name", None)
-    return f"Which columns predict {name if isinstance(name, str) and name != 'target' else 'the target'}?"
+    return name if isinstance(name, str) and name != "target" else None
 
 
 def _method(selector: FeatureSelector) -> dict[str, str]:

@@ -4,6 +4,7 @@ import inspect
 import math
 import sys
 from collections.abc import Mapping
+from copy import copy
 from itertools import groupby
 from typing import Any
 
@@ -88,7 +89,11 @@ def _assessed(settings: dict[str, Any], assessment: Assessment, source: _Source)
         for name, value in assessment._search_settings.items()
         if value != settings.get(name)
     ]
-    return f"{source.name_of(clone)}(selector).set_params({', '.join(changes)})" if changes else "selector"
+    if assessment._was_fitted and not changes:
+        return "selector"
+    # A copy keeps its selection, and a clone has the assessment make one.
+    twin = f"{source.name_of(copy if assessment._was_fitted else clone)}(selector)"
+    return f"{twin}.set_params({', '.join(changes)})" if changes else twin
 
 
 def _assess_options(assessment: Assessment, source: _Source) -> str:

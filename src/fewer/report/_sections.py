@@ -12,19 +12,22 @@ import numpy as np
 from matplotlib import style
 
 from fewer._assessment import Assessment
-from fewer._core.names import counted
+from fewer._assessment.wording import DISCOVERY_RATE
+from fewer._core.names import column_name, counted, printable
 from fewer._core.table import Table
 from fewer._selector import FeatureSelector
 from fewer.report import plots
+from fewer.report._charts import charts
+from fewer.report._evidence import NOT_CAUSE, kept_columns, q_in_words, subject_of
 from fewer.report._findings import choices, n_candidates, search_metric
 from fewer.report._page import new_figure
 from fewer.report._terminal import ENDINGS, reliability
-from fewer.report._text import printable
 from fewer.report.resemblance import MIN_STRENGTH, closest_dropped
 
 Section = dict[str, Any]
 
 MAX_KEPT_ROWS, MAX_OTHER_ROWS = 30, 10
+MAX_EFFECTS, MAX_RELATED = 12, 200
 MAX_SMALLER, MAX_NAMED = 8, 12
 MAX_CLASSES, MAX_MISTAKES = 12, 15
 
@@ -47,7 +50,7 @@ def opening(selector: FeatureSelector, assessment: Assessment | None) -> Section
         caution = "These columns were not tested on held-out rows, so how well they predict is not known."
         return {"answer": f"{keep}.", "verdict": "", "cautions": [caution], "sound": True}
     say, verdict = assessment.wording, assessment.sentences()["verdict"]
-    if not assessment.found and not np.isnan(assessment.chance_p_value):
+    if not assessment.is_sound:
         return {"answer": verdict, "verdict": "", "cautions": [], "sound": False}
     if selector.resized_:
         caution = (
@@ -58,7 +61,58 @@ def opening(selector: FeatureSelector, assessment: Assessment | None) -> Section
     answer = f"{keep}: held-out {say.title} is {say.value(assessment.score)}"
     if assessment.baseline_failure is None and size < width:
         answer += f", against {say.value(assessment.baseline)} with all of them"
-    return {"answer": f"{answer}.", "verdict": verdict, "cautions": [], "sound": True}
+    return {
+        "answer": f"{answer}.",
+        "verdict": verdict,
+        "cost": _cost(selector, assessment),
+        "cautions": [],
+        "sound": True,
+    }
+
+
+def _cost(selector: FeatureSelector, assessment: Assessment) -> str:
+    """What dropping the other columns may cost, and which model says so."""
+    say, (low, high) = assessment.wording, assessment.difference_interval
+    model = f"The model behind these figures: {selector.estimator_name_}."
+    if np.isnan(low) or selector.support_.sum() == n_candidates(selector):
+        return model
+    return (
+        f"Dropping the rest changes {say.title} by {say.change(assessment.difference)}{say.change_unit} "
+        f"(95% interval {say.change(low)} to {say.change(high)}). {model}"
+    )
+
+
+def effects(assessment: Assessment, selector: FeatureSelector, target: str) -> Section | None:
+    """None if the assessment explains other columns than the selector holds, or ones that predict nothing."""
+    explained = np.delete(selector.support_, list(selector._schema.set_aside))
+    if not assessment.is_sound or not np.array_equal(explained, assessment.columns["selected"]):
+        return None
+    columns, say = kept_columns(assessment), assessment.wording
+    shown = {each: each.effect for each in columns[:MAX_EFFECTS] if each.effect is not None}
+    return {
+        "cards": [
+            {"column": each, "subject": subject_of(effect, target), "chart": chart}
+            for (each, effect), chart in zip(shown.items(), charts(list(shown.values())), strict=True)
+        ],
+        "rest": [each for each in columns if each not in shown],
+        "unit": f"{say.title}{say.change_unit}",
+        "not_cause": NOT_CAUSE,
+    }
+
+
+def related(assessment: Assessment) -> Section | None:
+    """The dropped columns that are clearly related to the target."""
+    if "related" not in (sentences := assessment.sentences()):
+        return None
+    q_values = assessment.columns.loc[~assessment.columns["selected"], "q_value"].sort_values(kind="stable")
+    clear = q_values[q_values <= DISCOVERY_RATE]
+    return {
+        "sentence": sentences["related"],
+        "rows": [
+            (column_name(label), q_in_words(q_value)) for label, q_value in clear.head(MAX_RELATED).items()
+        ],
+        "n_dropped": len(clear),
+    }
 
 
 def held_out(assessment: Assessment) -> Section:

@@ -1,21 +1,11 @@
 """Showing text from a user's table safely: control characters escaped, and no markup interpreted."""
 
-import unicodedata
-
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-
-def printable(text: object) -> str:
-    """Escape control characters, which a terminal would interpret."""
-    return "".join(ascii(character)[1:-1] if _is_control(character) else character for character in str(text))
-
-
-def _is_control(character: str) -> bool:
-    reorders = unicodedata.bidirectional(character) in ("LRO", "RLO", "LRE", "RLE", "LRI", "RLI", "FSI")
-    return reorders or unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
+from fewer._core.names import printable
 
 
 def shortened(text: str, width: int) -> str:

@@ -15,11 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewer._assessment import Assessment
 from fewer._core.metrics import Metric
+from fewer._core.names import column_name, printable
 from fewer._core.seeds import tie_order
 from fewer._selector import FeatureSelector
-from fewer.report._findings import check_selector, choices, column_name, search_metric, search_scores
+from fewer.report._findings import check_selector, choices, search_metric, search_scores
 from fewer.report._page import COLOURS
-from fewer.report._text import printable, shortened
+from fewer.report._text import shortened
 from fewer.report.resemblance import stand_ins
 
 __all__ = [

@@ -39,6 +39,8 @@ class Problem:
     seed: int
     #: Whether the folds are the caller's, and not the method's default.
     own_folds: bool
+    #: Each row's place in time, where the default folds follow it.
+    times: np.ndarray | None = None
     n_threads: int = 1
     max_loss: float | None = None
     #: False in an assessment's folds, of which only the winner is read.
@@ -55,7 +57,7 @@ class Problem:
 
     @property
     def rows(self) -> Rows:
-        return Rows(self.X, self.y, self.groups, self.sample_weight)
+        return Rows(self.X, self.y, self.groups, self.sample_weight, self.times)
 
     @property
     def folds(self) -> Sequence[Fold]:

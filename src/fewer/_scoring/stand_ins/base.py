@@ -50,13 +50,15 @@ class StandIn(ABC):
     ----------
     reach : int
         The most columns that it can fit at once.
+    seen : ndarray or None
+        The rows that scales and bins may be learned from, if not all.
     """
 
     name: ClassVar[str]
     reach: int
 
-    def __init__(self, table: CodedTable, target: Target) -> None:
-        self.table, self.target = table, target
+    def __init__(self, table: CodedTable, target: Target, seen: np.ndarray | None = None) -> None:
+        self.table, self.target, self.seen = table, target, seen
         self.link = (
             Link.SOFTMAX
             if target.n_classes > 2
@@ -138,17 +140,18 @@ class StandInFold(ABC):
     def predict(self, columns: np.ndarray) -> np.ndarray:
         """The test rows' scores. They depend on nothing but the fold and the set of columns."""
 
-    def score(self, scores: np.ndarray, formula: Formula) -> float:
-        """The metric of the test rows' scores."""
-        target = self.model.target
-        if formula.is_balanced:
-            shifts = np.log(
-                class_factors(
-                    target.codes[self.train], take_rows(target.weights, self.train), target.n_classes
-                )
-            )
+    def responses(self, scores: np.ndarray, response: Response, balanced: bool) -> np.ndarray:
+        """The test rows' scores as a formula takes them. If ``balanced``, every class counts alike."""
+        if balanced:
+            target = self.model.target
+            weights = take_rows(target.weights, self.train)
+            shifts = np.log(class_factors(target.codes[self.train], weights, target.n_classes))
             scores = scores + (shifts[:, None] if len(scores) > 1 else shifts[1] - shifts[0])
-        return float(formula(self._actual, self.model.respond(scores, formula.response)[None])[0, 0])
+        return self.model.respond(scores, response)
+
+    def score(self, scores: np.ndarray, formula: Formula, balanced: bool) -> float:
+        """The metric of the test rows' scores."""
+        return float(formula(self._actual, self.responses(scores, formula.response, balanced)[None])[0, 0])
 
     @cached_property
     def _actual(self) -> FoldTargets:

@@ -23,8 +23,8 @@ _MAX_LEVELS = RECIPES[BOOSTED_TREES].preparation["max_levels"]
 class Booster(StandIn):
     name = "booster"
 
-    def __init__(self, table: CodedTable, target: Target) -> None:
-        super().__init__(table, target)
+    def __init__(self, table: CodedTable, target: Target, seen: np.ndarray | None = None) -> None:
+        super().__init__(table, target, seen)
         self.outputs_for_labels = as_outputs(target.y, target.task)
         #: The columns of labels that become target statistics.
         self.many_levels = table.with_more_levels(_MAX_LEVELS)
@@ -41,7 +41,9 @@ class Booster(StandIn):
             values = as_array(self._values[:, [column]]).ravel().astype(np.float64)
             is_level = column in self.table.levels
             self._bins[column] = (
-                np.unique(values, return_inverse=True)[1].astype(np.uint8) if is_level else as_bins(values)
+                np.unique(values, return_inverse=True)[1].astype(np.uint8)
+                if is_level
+                else as_bins(values, self.seen)
             )
         return self._bins[column]
 
@@ -116,8 +118,9 @@ class BoosterFold(StandInFold):
                     model.outputs_for_labels[self.train],
                     self._weights.astype(np.float64),
                 )
+                learned = None if model.seen is None else np.arange(len(own))
                 self._inputs[column] = np.array(
-                    [as_bins(each) for each in np.vstack([own, by_level[codes[self.test]]]).T]
+                    [as_bins(each, learned) for each in np.vstack([own, by_level[codes[self.test]]]).T]
                 )
             else:
                 self._inputs[column] = model.bins(column)[None, self._rows]
@@ -132,12 +135,15 @@ class BoosterFold(StandInFold):
         return rng.integers(len(self.train), size=self._n_trees), mixes.astype(np.float32)
 
 
-def as_bins(values: np.ndarray) -> np.ndarray:
+def as_bins(values: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
     """Bins of about equal counts, with bin 0 for NaN. Bins that ties leave over go to the rarer values."""
-    ordered = np.sort(values[~np.isnan(values)])
+    known = values if seen is None else values[seen]
+    ordered = np.sort(known[~np.isnan(known)])
     edges = distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) >= N_BINS:
         edges = np.unique(ordered[np.arange(N_BINS - 1) * len(ordered) // (N_BINS - 1)])
         spare = np.linspace(0, len(distinct) - 1, N_BINS - len(edges)).astype(np.intp)
         edges = np.union1d(edges, distinct[spare])
-    return np.where(np.isnan(values), 0, np.searchsorted(edges, values, side="right")).astype(np.uint8)
+    return np.where(np.isnan(values), 0, np.searchsorted(edges, values, side="right").clip(min=1)).astype(
+        np.uint8
+    )

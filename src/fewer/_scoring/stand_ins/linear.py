@@ -27,8 +27,15 @@ _TOLERANCE, _MAX_MOVE, _MAX_STEPS = 5e-4, 1.5, 40
 class Design:
     """A table as a preprocessor gives it. Only what that learns from the target is learned for each fold."""
 
-    def __init__(self, table: CodedTable, target: Target, preprocessor: TablePreprocessor) -> None:
+    def __init__(
+        self,
+        table: CodedTable,
+        target: Target,
+        preprocessor: TablePreprocessor,
+        seen: np.ndarray | None = None,
+    ) -> None:
         self._table, self._target, self._preprocessor = table, target, preprocessor
+        self._seen = seen
         self._needs_target = bool(table.with_more_levels(preprocessor.max_levels))
 
     def learned_on(self, train: np.ndarray) -> tuple[Numbers, np.ndarray]:
@@ -46,7 +53,10 @@ class Design:
     @cached_property
     def _shared(self) -> tuple[Numbers, np.ndarray]:
         preprocessor = clone(self._preprocessor)
-        numbers = preprocessor.fit_transform(self._table)
+        if self._seen is None:
+            numbers = preprocessor.fit_transform(self._table)
+        else:
+            numbers = preprocessor.fit(self._table[self._seen]).transform(self._table)
         # By column, since fits take a few columns at a time.
         return np.asfortranarray(numbers) if isinstance(
             numbers, np.ndarray
@@ -56,10 +66,10 @@ class Design:
 class LinearModel(StandIn):
     name = "linear"
 
-    def __init__(self, table: CodedTable, target: Target) -> None:
-        super().__init__(table, target)
+    def __init__(self, table: CodedTable, target: Target, seen: np.ndarray | None = None) -> None:
+        super().__init__(table, target, seen)
         self.design = Design(
-            table, target, TablePreprocessor(task=target.task, **RECIPES[LINEAR_MODEL].preparation)
+            table, target, TablePreprocessor(task=target.task, **RECIPES[LINEAR_MODEL].preparation), seen
         )
         self.is_discriminant = suits_discriminant(target)
         n_rows = table.shape[0]

@@ -91,6 +91,11 @@ class Curve:
             means[~(gains > _CLEAR_GAIN * _standard_errors(losses[row] - losses))] = np.inf
         return int(np.argmin(tied(means))) if np.isfinite(means).any() else row
 
+    def gains_clearly(self, row: int, *, over: int) -> bool:
+        """In loss or, where the estimator sees more than its stand-in, in the metric."""
+        gains = np.array([self.losses[over] - self.losses[row], self.scores[row] - self.scores[over]])
+        return bool((gains.mean(axis=1) > _CLEAR_GAIN * _standard_errors(gains)).any())
+
     def with_scores(self, real: np.ndarray) -> np.ndarray:
         """The stand-in's scores, moved to meet the ``real`` ones that were measured."""
         known = ~np.isnan(real).any(axis=1)

@@ -60,6 +60,8 @@ class Auto(Method):
         if (rows := _rows_to_confirm(ranker, curve, row)).size:
             _nominate(ranker, curve.counts[row])
             curve, row = _confirmed(ranker, curve, row, rows)
+        if curve.counts[0] == 0 and not _adds_to_kept(cross_fit, curve, row):
+            row = 0
         problem.curve = curve.frame(problem.metric, overlap_of(cross_fit.folds))
         within = None if problem.max_loss is None else curve.smallest_within(problem.max_loss)
         count = _with_significant(ranker, curve, row) if within is None else int(curve.counts[within])
@@ -107,6 +109,12 @@ def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     return Curve(counts, sizes[counts], losses, scores, limits, trade_off)
 
 
+def _adds_to_kept(cross_fit: CrossFit, curve: Curve, row: int) -> bool:
+    """Whether there is evidence for any column beside the kept ones: in most folds' screens, or held out."""
+    n_significant = [cross_fit.pool(index).n_significant for index in range(len(cross_fit.folds))]
+    return bool(np.median(n_significant)) or curve.gains_clearly(row, over=0)
+
+
 def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:
     """The count to keep. With more columns than rows, folds miss some that all rows together can prove."""
     cross_fit, count = ranker.cross_fit, int(curve.counts[row])
@@ -115,9 +123,12 @@ def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:
         return max(count, cross_fit.pool(0).n_significant)
     if n_bits <= n_rows or 4 * count > n_rows:
         return count
-    following = [cross_fit.columns([bit]) for bit in ranker.order[count : count + _LOOK_AHEAD]]
+    kept = cross_fit.columns([])
+    following = [
+        np.setdiff1d(cross_fit.columns([bit]), kept) for bit in ranker.order[count : count + _LOOK_AHEAD]
+    ]
     steps = [cross_fit.columns(ranker.order[:count]), *following]
-    return count + count_significant(cross_fit.on_all_rows, steps, n_bits) - 1
+    return count + count_significant(cross_fit.on_all_rows, steps, kept, n_bits) - 1
 
 
 def _imitates(ranker: Ranker) -> bool:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from fewer._core.fold_plan import stretches
 from fewer._core.models import final_step
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.splits import sample_rows, some_rows
@@ -153,6 +154,8 @@ class NeighbourRanker(Ranker):
 
 def _blocks(cross_fit: CrossFit) -> np.ndarray:
     """Label the rows that the caller's groups or folds hold out together, which may not be neighbours."""
+    if cross_fit.rows.times is not None:
+        return stretches(cross_fit.rows.times)
     if cross_fit.rows.groups is not None:
         return np.unique(cross_fit.rows.groups, return_inverse=True)[1]
     blocks = np.arange(len(cross_fit.rows.y))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -76,8 +75,7 @@ class StandInRanker(Ranker):
         super().__init__(cross_fit)
         problem = cross_fit.problem
         self._formula = problem.metric.formula(cross_fit.target)
-        if self._formula and not problem.model.stand_in:  # other models predict the likeliest class
-            self._formula = replace(self._formula, is_balanced=False)
+        self._balanced = problem.metric.is_balanced and problem.model.balances(cross_fit.target)
         self._tested: dict[tuple[int, int], tuple[float, float]] = {}
 
     @cached_property
@@ -90,7 +88,9 @@ class StandInRanker(Ranker):
             if (index, count) not in self._tested:
                 self.cross_fit.check_budget()
                 scores = fold.predict(self.cross_fit.columns(self.orders[index][:count]))
-                metric = np.nan if self._formula is None else fold.score(scores, self._formula)
+                metric = (
+                    np.nan if self._formula is None else fold.score(scores, self._formula, self._balanced)
+                )
                 self._tested[index, count] = fold.model.loss(scores, fold.test) / self._guess_loss, metric
         losses, metrics = np.array([self._tested[index, count] for count in counts.tolist()]).T
         return losses, metrics
@@ -167,7 +167,9 @@ class LinearRanker(StandInRanker):
         inputs = fold.inputs_of(self.cross_fit.columns(bits))
         owners, cells = self.cross_fit.space.bit_of[fold.sources[inputs]], fold.centred(inputs)[0]
         weighted = cells * fold.weights[:, None]
-        inverse = np.linalg.inv(weighted.T @ cells + _RANKING_PENALTY * len(inputs) * np.eye(len(inputs)))
+        # A kept input is hardly shrunk, or whatever resembles it would seem to add something.
+        penalties = _RANKING_PENALTY * np.where(owners >= 0, len(inputs), 1e-3)
+        inverse = np.linalg.inv(weighted.T @ cells + np.diag(penalties))
         slopes = inverse @ fold.model.sums(fold.train, weighted).T
         lasted = np.full(len(inputs), np.inf)
         for step in range(np.count_nonzero(owners >= 0)):

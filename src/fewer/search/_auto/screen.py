@@ -53,17 +53,31 @@ def make_pool(
     """Screen ``numbers``, whose columns come from the table's columns ``sources``."""
     owners = space.bit_of[sources]
     free = numbers if (owners >= 0).all() else take_columns(numbers, owners >= 0)
+    if (kept := space.kept[sources]).any():
+        free, targets = _adjusted(
+            free, targets, as_array(take_columns(numbers, np.flatnonzero(kept)[:MAX_BITS]))
+        )
     strength, significant, in_pairs = (
         space.strongest(1.0 * each, sources[owners >= 0]) for each in screen(free, targets, rng)
     )
     interacting = np.argsort(-in_pairs, kind="stable")[: min(_MAX_INTERACTING, np.count_nonzero(in_pairs))]
     ranking = np.lexsort((-strength, -significant))
-    is_copy = np.isin(ranking, _copies(numbers, owners, space.kept[sources], ranking[:MAX_BITS]))
+    is_copy = np.isin(ranking, _copies(numbers, owners, kept, ranking[:MAX_BITS]))
     n_significant, ranking = (
         int(significant[ranking[~is_copy]].sum()),
         ranking[np.argsort(is_copy, kind="stable")],
     )
     return Pool(ranking, n_significant, interacting, max(1, int((~is_copy).sum())))
+
+
+def _adjusted(free: Numbers, targets: np.ndarray, kept: np.ndarray) -> tuple[Numbers, np.ndarray]:
+    """Less what the ``kept`` inputs explain, so that a column counts only for what it adds to those."""
+    basis = linalg.orth(np.column_stack([np.ones(len(kept)), kept]), rcond=1e-8)
+    if 2 * basis.shape[1] > len(kept):  # too little would be left to test
+        return free, targets
+    if isinstance(free, np.ndarray):
+        free = free - basis @ (basis.T @ free)
+    return free, targets - basis @ (basis.T @ targets)
 
 
 def _copies(numbers: Numbers, owners: np.ndarray, kept: np.ndarray, bits: np.ndarray) -> np.ndarray:
@@ -87,7 +101,7 @@ def screen(numbers: Numbers, targets: np.ndarray, rng: np.random.Generator) -> t
 
     rows = np.sort(rng.permutation(len(targets))[:_PAIR_ROWS])
     # Of two classes, the second column repeats the first.
-    binary = targets.shape[1] == 2 and np.ptp(targets.sum(axis=1)) == 0
+    binary = targets.shape[1] == 2 and np.ptp(targets.sum(axis=1)) < 1e-9
     contrasts = targets[rows, : 1 if binary else _PAIR_CONTRASTS]
     paired = np.argsort(-marginal, kind="stable")[: int((_PAIR_WORK / contrasts.size) ** 0.5)]
     cells = numbers[:, paired][rows]
@@ -141,10 +155,11 @@ def _pair_strengths(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     return best
 
 
-def count_significant(fold: LinearFold, steps: list[np.ndarray], n_tried: int) -> int:
+def count_significant(fold: LinearFold, steps: list[np.ndarray], kept: np.ndarray, n_tried: int) -> int:
     """How many ``steps``, which are sets of columns, to take: the first, and on to the last real one.
 
-    A real one is significant alone although it was picked from ``n_tried``, and adds to those before it.
+    A real one is significant beside the ``kept`` columns although it was picked from ``n_tried``, and adds
+    to those before it.
     """
     outputs = as_outputs(fold.model.target.y[fold.train], fold.model.target.task)
     outputs, earlier, count = outputs - outputs.mean(axis=0), np.empty((len(outputs), 0)), 1
@@ -157,13 +172,10 @@ def count_significant(fold: LinearFold, steps: list[np.ndarray], n_tried: int) -
         statistic = (len(outputs) - basis.shape[1] - 1) * ((first.T @ second) ** 2).sum()
         return float(chdtrc(max(1, first.shape[1] * second.shape[1]), statistic))
 
+    held = np.column_stack([np.zeros(len(outputs)), fold.centred(fold.inputs_of(kept))[0]])
     for place, columns in enumerate(steps, 1):
         cells = fold.centred(fold.inputs_of(columns))[0]
-        if (
-            place > 1
-            and max(p_value(cells, np.zeros((len(cells), 1))) * n_tried, p_value(cells, earlier))
-            < _FALSE_DISCOVERY_RATE
-        ):
+        if place > 1 and max(p_value(cells, held) * n_tried, p_value(cells, earlier)) < _FALSE_DISCOVERY_RATE:
             count = place
         earlier = np.hstack([earlier, cells])
     return count
