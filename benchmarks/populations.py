@@ -1,9 +1,9 @@
-"""Tables whose truth is known. Each function gives a table, its target, and fresh tables of the same source."""
+"""Tables whose truth is known. A population gives a table, its target, and fresh tables like it."""
 
 import numpy as np
 import pandas as pd
 
-FRESH_ROWS = 3_000
+FRESH_ROWS = 20_000
 
 
 def independent(draw, n_rows):
@@ -35,9 +35,9 @@ def measured(n_rows, target):
 
 def copied(population, rows_of):
     def table(rng):
-        X, y, fresh = population(rng)
-        rows = rng.permutation(rows_of(rng, y))
-        return X.iloc[rows].reset_index(drop=True), y[rows], fresh
+        X, y, [(new, new_y)] = population(rng)
+        rows, new_rows = (rng.permutation(rows_of(rng, each)) for each in (y, new_y))
+        return X.iloc[rows].reset_index(drop=True), y[rows], [(new.iloc[new_rows], new_y[new_rows])]
 
     return table
 
@@ -93,7 +93,7 @@ def batches(rng, n_rows):
 
 
 def series(build, n_rows=300):
-    """``build`` turns random draws into a series. The fresh tables are 50 ways for it to go on, for a period."""
+    """``build`` turns random draws into a series. The fresh tables are 50 ways for it to go on."""
 
     def table(rng):
         past, n_next = rng.normal(size=(n_rows, 7)), n_rows // 10

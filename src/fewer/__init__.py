@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fewer._assessment import assess, compare
+    from fewer._assessment import assess, compare, q_values
     from fewer._fam_bso import FAMBSOClassifier
     from fewer._io.read_table import read_table
     from fewer._io.saved.store import load, save
@@ -28,6 +28,7 @@ __all__ = [
     "assess",
     "compare",
     "load",
+    "q_values",
     "read_table",
     "save",
 ]
@@ -45,6 +46,7 @@ _HOMES = {
     "assess": "fewer._assessment",
     "compare": "fewer._assessment",
     "load": "fewer._io.saved.store",
+    "q_values": "fewer._assessment",
     "read_table": "fewer._io.read_table",
     "save": "fewer._io.saved.store",
 }

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectKBest
-from sklearn.metrics import accuracy_score, make_scorer
+from sklearn.metrics import accuracy_score, make_scorer, r2_score
 from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
@@ -88,7 +88,7 @@ def test_copies_and_repeats_are_no_new_evidence():
 def test_an_outlier_cannot_push_the_interval_past_the_best_score(scoring, best):
     y = np.arange(40.0)
     result = scripted(y + 9 * (y == 3), y, EchoValue, scoring=scoring)
-    assert result.interval[0] < result.score < result.interval[1] < best
+    assert result.interval[0] < result.score < result.interval[1] <= best
 
 
 def test_the_commonest_class_is_no_finding_but_a_few_rare_hits_are():
@@ -125,3 +125,16 @@ def test_on_noise_the_mean_is_chance_and_the_interval_covers_it():
     assert np.mean([result.score for result in results]) == pytest.approx(0.5, abs=0.04)
     assert sum(low < 0.5 < high for low, high in (result.interval for result in results)) >= 27
     assert sum(result.found for result in results) <= 2
+
+
+def test_the_interval_allows_for_a_tail_that_the_table_has_not_shown():
+    def draw(rng, n_rows):
+        x = rng.normal(size=n_rows)
+        return np.exp(0.5 + x), np.exp(x + rng.normal(size=n_rows))
+
+    rng = np.random.default_rng(0)
+    truth = r2_score(*draw(rng, 10**6)[::-1])
+    intervals = np.array(
+        [scripted(*draw(rng, 500), EchoValue, cv=last_rows(490)).interval for _ in range(30)]
+    )
+    assert np.mean((intervals[:, 0] < truth) & (truth < intervals[:, 1])) >= 0.9

@@ -12,7 +12,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import betaincc, chdtrc, ndtr, ndtri
+from scipy.stats import false_discovery_control
 
 from fewer._assessment.study import Study
 from fewer._core.coded import CodedTable
@@ -21,10 +22,12 @@ from fewer._core.table import as_array
 from fewer._core.target import as_outputs
 
 #: How a column's chance of a false finding is shared among the ways in which it may be related.
-SHARES = {"trend": 0.7, "bend": 0.1, "gaps": 0.1, "held out": 0.1}
+SHARES = {"trend": 0.8, "bend": 0.05, "levels": 0.05, "gaps": 0.05, "held out": 0.05}
 _MAX_ROWS, _BLOCK_CELLS = 20_000, 2**20
 # A number is adjusted for by straight pieces: so many at most, of at least so many rows each.
 _MAX_PIECES, _PIECE_ROWS = 12, 15
+# Rows that a typical value needs to count as a level, and that normal scores need to count as normal.
+_LEVEL_ROWS, _MIN_NORMAL_ROWS = 5, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +155,11 @@ def column_p_values(study: Study, kept: np.ndarray) -> np.ndarray:
     return p_values
 
 
+def as_q_values(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's."""
+    return false_discovery_control(np.nan_to_num(p_values, nan=1).clip(0, 1))
+
+
 def _rows_to_test(study: Study) -> np.ndarray:
     """Those that have weight. Of a tall table, a sample that keeps the rare classes, or the latest rows."""
     target, times = study.target, study.plan.times
@@ -167,10 +175,8 @@ def _tests(
     """Columns, and their p-values divided by their share of the chance of a false finding."""
     n_outputs, whole = outputs.shape[1], 1 - SHARES["held out"]
     is_label = np.isin(columns, list(table.levels))
-    for at in columns[is_label].tolist():
-        levels = _indicators(table.codes(at))
-        statistic = dependence.chi_squares(levels, outputs) @ (1 - levels.mean(axis=0))
-        yield at, chdtrc(max(1, levels.shape[1] - 1) * n_outputs, statistic) / whole
+    if is_label.any():
+        yield columns[is_label], _by_levels(table.values[:, columns[is_label]], dependence, outputs) / whole
     numbers = columns[~is_label]
     if sparse.issparse(table.values):
         cells = sparse.csr_array(table.values[:, numbers], dtype=np.float64)
@@ -182,13 +188,35 @@ def _tests(
     for block in np.split(numbers, range(step, len(numbers), step)):
         values = table.values[:, block]
         ranks, gaps = _shares_below(values), np.isnan(values)
-        has_gaps = gaps.any(axis=0)
+        n_distinct = 1 + np.count_nonzero(np.diff(np.sort(ranks, axis=0), axis=0), axis=0)
+        trend, has_gaps = dependence.chi_squares(ndtri(ranks), outputs), gaps.any(axis=0)
+        p_values, dof = chdtrc(n_outputs, trend), len(outputs) - dependence.basis.shape[1]
+        if dependence.previous is None and not dependence.clusterings and dof >= n_outputs + _MIN_NORMAL_ROWS:
+            # Normal scores without many ties give a share of variance, whose distribution has a shorter tail.
+            exact = betaincc(n_outputs / 2, (dof - n_outputs) / 2, (trend / len(outputs)).clip(max=1))
+            p_values = np.where(2 * n_distinct > len(outputs), exact, p_values)
+        yield block, p_values / SHARES["trend"]
         for way, places, inputs in (
-            ("trend", block, ndtri(ranks)),
             ("bend", block, np.abs(ranks - 0.5)),
             ("gaps", block[has_gaps], 1.0 * gaps[:, has_gaps]),
         ):
             yield places, chdtrc(n_outputs, dependence.chi_squares(inputs, outputs)) / SHARES[way]
+        # Numbers that repeat a lot may be codes, whose order means nothing.
+        if (repeats := (n_distinct > 2) & (_LEVEL_ROWS * n_distinct <= len(outputs))).any():
+            yield block[repeats], _by_levels(ranks[:, repeats], dependence, outputs) / SHARES["levels"]
+
+
+def _by_levels(values: Any, dependence: Dependence, outputs: np.ndarray) -> np.ndarray:
+    """Each column's p-value, with its values as labels. For independent rows this is near Pearson's test."""
+    codes = pd.DataFrame(values).rank(method="dense").to_numpy(np.intp) - 1
+    counts = codes.max(axis=0) + 1
+    starts = np.cumsum(counts) - counts
+    levels = sparse.csr_array(
+        (np.ones(codes.size), (codes + starts).ravel(), np.arange(0, codes.size + 1, len(counts))),
+        (len(codes), counts.sum()),
+    )
+    statistics = np.add.reduceat(dependence.chi_squares(levels, outputs) * (1 - levels.mean(axis=0)), starts)
+    return chdtrc((counts - 1).clip(min=1) * outputs.shape[1], statistics)
 
 
 def answers_p_value(

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from fewer._assessment.answers import Answers
-from fewer._assessment.association import SHARES, column_p_values
+from fewer._assessment.association import SHARES, as_q_values, column_p_values
 from fewer._assessment.delivery import Delivery, positions_of
 from fewer._assessment.effects import MAX_EXPLAINED
 from fewer._assessment.inference import Difference, estimate, paired
@@ -103,13 +102,13 @@ def delivered_answers(trial: Trial, index: int, delivery: Delivery, *, study: St
         return trial.learner.answers(study, delivery.positions, study.plan.folds[index][1])
 
 
-def q_values(study: Study, candidates: np.ndarray, delivery: Delivery, losses: Losses) -> np.ndarray:
-    """Benjamini and Hochberg's, for the candidates. Held-out losses add columns that act only with others."""
+def _q_values(study: Study, candidates: np.ndarray, delivery: Delivery, losses: Losses) -> np.ndarray:
+    """For the candidates. Held-out losses add the columns that act only together with others."""
     p_values = column_p_values(study, delivery.kept)
     for at, loss in losses.dropping.items():
         if loss.value > 0:
             p_values[at] = np.fmin(p_values[at], loss.p_value / 2 / SHARES["held out"])
-    return false_discovery_control(np.nan_to_num(p_values[candidates], nan=1).clip(0, 1))
+    return as_q_values(p_values[candidates])
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +134,7 @@ def column_table(
         for at, effect in delivery.effects.items():
             directions[at] = effect.direction
         if len(delivery.positions):
-            figures[candidates, 3] = q_values(study, candidates, delivery, evidence.losses)
+            figures[candidates, 3] = _q_values(study, candidates, delivery, evidence.losses)
     losses = dict(zip(("loss_if_dropped", "loss_low", "loss_high"), figures.T, strict=False))
     table = {
         "selected": selected,

@@ -1,14 +1,15 @@
 """A held-out score, with intervals and tests that allow for folds sharing their training rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import chdtri, stdtr, stdtrit
 
+from fewer._assessment.answers import Answers
 from fewer._assessment.study import Study
 from fewer._core.fold_plan import FoldPlan
 from fewer._core.formulas import Formula
@@ -16,12 +17,16 @@ from fewer._core.target import FoldTargets
 
 MIN_DRAWS, MAX_DRAWS = 200, 2_000
 _CELLS_AT_ONCE = 1_000_000
+# Fewer rows than this have no tail to continue.
+_MIN_TAIL_ROWS = 30
 #: The chance of a false finding on one side, to match a 95% interval.
 TAIL = 0.025
 _NORMAL_QUANTILE = 1.96
 # In cross-validation each of two rows helps to predict the other, which ties their errors together.
 # For an unstable model that doubles the variance that independent rows would give.
-CV_VARIANCE_FACTOR = 2.0
+_CV_VARIANCE_FACTOR = 2.0
+# How seldom the rows alone would spread the folds' scores as far as a clear excess does.
+_CLEAR_EXCESS = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +66,26 @@ def _from_scores(scores: np.ndarray) -> Estimate:
     return Estimate(value, scores[:, 0], np.empty(0), _spread(parts), value)
 
 
-def _from_responses(study: Study, formula: Formula, responses: np.ndarray, max_draws: int) -> Estimate:
+def _from_responses(
+    study: Study, formula: Formula, responses: np.ndarray, max_draws: int, vary: _Variation | None = None
+) -> Estimate:
     plan, target, parts = study.plan, study.target, study.parts()
     by_fold = target.of_folds([test for _, test in plan.folds])
     fold_scores = formula(by_fold, responses[None])[0]
     weights = np.ones(len(responses)) if by_fold.weights is None else by_fold.weights
     entries = _Entries(by_fold.y, weights, responses, parts)
-    value = float(entries.scores(formula, target.n_classes, np.ones((1, len(responses))))[0])
+    between_folds, units = entries, plan.unit_of
+    if vary is not None:
+        entries, units = vary(entries, units)
+    value = float(entries.scores(formula, target.n_classes, np.ones((1, len(units))))[0])
 
     reweighted = partial(_reweighted, formula, target.n_classes, np.random.default_rng(plan.seed), max_draws)
     between = (
         _spread(fold_scores)
         if parts.any()
-        else _deviations(reweighted(entries, plan.fold_of), len(plan.folds))
+        else _deviations(reweighted(between_folds, plan.fold_of), len(plan.folds))
     )
-    units, shapes, grain = plan.unit_of, np.ones(plan.unit_of.max() + 1), 0.0
+    shapes, grain = np.ones(units.max() + 1), 0.0
     if target.n_classes and np.isfinite(study.metric.limits(fold_scores)).all():
         entries, units, shapes = _with_pseudo_answers(entries, units, formula, target.n_classes)
         extremes = np.tile(shapes[units], (2, 1))
@@ -114,6 +124,39 @@ class _Entries:
         actual = FoldTargets(np.tile(self.y, count), (factors * self.weights).ravel(), tests, n_classes)
         responses = self.responses[np.tile(np.concatenate(parts), count)]
         return formula(actual, responses[None]).reshape(count, -1).mean(axis=1)
+
+
+#: Changes the entries, and their units.
+type _Variation = Callable[[_Entries, np.ndarray], tuple[_Entries, np.ndarray]]
+
+
+def _with_unseen_extremes(entries: _Entries, unit_of: np.ndarray) -> tuple[_Entries, np.ndarray]:
+    """Add at each end the target that twice as many rows would show, predicted as the most extreme ones were.
+
+    The tail is continued as a power law, with Hill's (1975) estimate of its exponent.
+    """
+    middle, count, values, said = np.median(entries.y), math.isqrt(len(entries.y)), [], []
+    for sign in (1, -1):
+        tail = np.argsort(sign * entries.y)[-count - 1 :]
+        if (heights := sign * (entries.y[tail] - middle))[0] > 0:
+            values.append(
+                middle + sign * heights[0] * (2 * count) ** min(1, np.log(heights[1:] / heights[0]).mean())
+            )
+            said.append(entries.responses[tail[-5:]].mean())
+    extended = _Entries(
+        np.append(entries.y, values),
+        np.append(entries.weights, np.full(len(values), entries.weights.mean())),
+        np.append(entries.responses, said),
+        np.zeros(len(unit_of) + len(values), np.intp),
+    )
+    return extended, np.append(unit_of, unit_of.max() + 1 + np.arange(len(values)))
+
+
+def _without_worst_miss(entries: _Entries, unit_of: np.ndarray) -> tuple[_Entries, np.ndarray]:
+    misses = entries.weights * np.abs(entries.y - entries.responses)
+    return replace(
+        entries, weights=entries.weights * (misses < misses.max() if np.ptp(misses) else 1)
+    ), unit_of
 
 
 def _reweighted(
@@ -194,14 +237,44 @@ def _error(estimate: Estimate, plan: FoldPlan) -> tuple[float, float]:
     if not len(estimate.by_fold):
         return math.sqrt(variance), dof
     # Folds that differ by more than their rows explain have learned models of different worth, or met periods
-    # of different difficulty. The final model is one more of those, so that spread does not average out.
-    variance *= CV_VARIANCE_FACTOR
-    total = variance + (excess := (n_folds + 1) * max(0.0, float(np.mean(estimate.by_fold**2)) - variance))
+    # of different difficulty. The final model is one more of those, so a clear excess does not average out.
+    between = float(np.mean(estimate.by_fold**2))
+    explained = variance * (
+        1 if plan.time_ordered else float(chdtri(n_folds - 1, _CLEAR_EXCESS)) / (n_folds - 1)
+    )
+    variance = _CV_VARIANCE_FACTOR * variance + max(0.0, between - variance)
+    total = variance + (excess := (n_folds + 1) * max(0.0, between - explained))
     # Satterthwaite's degrees of freedom for a sum of variances.
     return math.sqrt(total), total**2 / (variance**2 / dof + excess**2 / (n_folds - 1)) if excess else dof
 
 
-def interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> tuple[float, float]:
+def interval_of(
+    study: Study, answers: Sequence[Answers], whole: Estimate, limits: tuple[float, float], lean: float = 0.0
+) -> tuple[float, float]:
+    """The 95% interval of these answers, whose estimate is ``whole``.
+
+    It reaches further by ``lean``, but by one standard error at most.
+    """
+    estimates = [whole]
+    if (
+        study.formula
+        and study.target.task == "regression"
+        and not study.plan.time_ordered
+        and len(study.plan.rows) >= _MIN_TAIL_ROWS
+    ):
+        # With a long tail the score hangs on a few rows: one that the table happens to lack, or to have.
+        responses = np.concatenate([each.responses for each in answers])
+        estimates += [
+            _from_responses(study, study.formula, responses, MIN_DRAWS, vary)
+            for vary in (_with_unseen_extremes, _without_worst_miss)
+        ]
+    lows, highs = np.transpose([_interval(each, study.plan, *limits) for each in estimates])
+    low, high = float(lows[:2].min()), float(highs[::2].max())
+    reach = min(abs(lean), _error(whole, study.plan)[0])
+    return (max(low - reach, limits[0]), high) if lean < 0 else (low, min(high + reach, limits[1]))
+
+
+def _interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> tuple[float, float]:
     """A 95% interval that keeps within the metric's range."""
     error, dof = _error(estimate, plan)
     quantile, score = float(stdtrit(dof, 1 - TAIL)), estimate.value
@@ -219,7 +292,7 @@ def interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> t
             if error > 1e-12 and 0 < share < 1:
                 pull = (quantile * error / span) ** 2 / (share * (1 - share))
             else:
-                pull = CV_VARIANCE_FACTOR * _NORMAL_QUANTILE**2 / (plan.unit_of.max() + 1)
+                pull = _CV_VARIANCE_FACTOR * _NORMAL_QUANTILE**2 / (plan.unit_of.max() + 1)
             low, high = (worst + span * end for end in _wilson(share, pull))
         return float(max(worst, min(score, low))), float(min(best, max(score, high)))
     if math.isfinite(best) and score < best:

@@ -5,7 +5,6 @@ import numpy as np
 from fewer._assessment.answers import Answers, guess
 from fewer._assessment.association import answers_p_value
 from fewer._assessment.inference import (
-    CV_VARIANCE_FACTOR,
     Estimate,
     estimate,
     paired,
@@ -17,6 +16,9 @@ from fewer._core.metrics import metric_named
 
 # Random answers have to beat a constant one by this much to be the guess that counts.
 _MIN_RANDOM_LEAD = 0.02
+# On noise, held-out answers follow the target with about this many times the variance of independent ones.
+# In cross-validation rows help to predict each other, and in a short period not all drift can be removed.
+_CROSS_VALIDATED, _IN_TIME = 2.8, 1.5
 
 
 def guesses_of(study: Study) -> list[Answers] | None:
@@ -67,8 +69,7 @@ def chance_p_value(
         if plan.time_ordered and study.has_long_folds
         else study.parts(metric_named("roc_auc" if target.n_classes else "r2"))
     )
-    # Only in cross-validation does each of two rows help to predict the other.
-    factor = CV_VARIANCE_FACTOR if len(plan.folds) > 1 and not plan.time_ordered else 1
+    factor = _IN_TIME if plan.time_ordered else _CROSS_VALIDATED if len(plan.folds) > 1 else 1
     return answers_p_value(
         study, scores(answers), parts, None if is_constant or known is None else scores(known), factor
     )

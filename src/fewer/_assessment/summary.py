@@ -10,7 +10,7 @@ import pandas as pd
 from fewer._assessment.answers import Answers
 from fewer._assessment.cautions import about_folds, about_result, about_table
 from fewer._assessment.evidence import Evidence, column_table
-from fewer._assessment.inference import Estimate, estimate, interval, paired, score_of
+from fewer._assessment.inference import Estimate, estimate, interval_of, paired, score_of
 from fewer._assessment.procedure import seed_of, selects, steps_of
 from fewer._assessment.references import chance_of, chance_p_value, guesses_of, last_value_score
 from fewer._assessment.result import Assessment
@@ -47,7 +47,9 @@ def summarise(
             f"The held-out score is undefined: scoring={study.metric.scoring!r} gave NaN. "
             "Check that it suits these folds, or use fewer of them."
         )
-    cautions = []
+    # The delivered columns' own score is optimistic and so not quoted, but it says which way the truth may
+    # lie.
+    cautions, lean = [], -evidence.losses.delivering.value if evidence and evidence.losses.delivering else 0.0
     if evidence and evidence.answers:
         delivered = estimate(study, [each.responses for each in evidence.answers])
         if delivered.value < selected.value:
@@ -81,9 +83,11 @@ def summarise(
     result = Assessment(
         metric=study.metric.name,
         score=selected.value,
-        interval=interval(selected, plan, *limits),
+        interval=interval_of(study, answers, selected, limits, lean),
         baseline=baseline.value,
-        baseline_interval=interval(baseline, plan, *limits),
+        baseline_interval=(np.nan, np.nan)
+        if failure is not None
+        else interval_of(study, plain, baseline, limits),
         baseline_failure=failure,
         difference=difference.value,
         difference_interval=difference.interval,

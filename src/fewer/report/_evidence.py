@@ -38,14 +38,14 @@ class ColumnEvidence:
 
     @property
     def span(self) -> str:
-        """Such as "12% at 18, 40% at 65"."""
+        """Such as "12% at 18; 40% at 65"."""
         if self.effect is None:
             return ""
         effect, (first, second) = self.effect, self.ends
         if effect.predictions[first] == effect.predictions[second]:
             return "no change by itself"
         said = predictions_in_words(effect)
-        return ", ".join(f"{said[at]} at {value_in_words(effect.values[at])}" for at in (first, second))
+        return "; ".join(f"{said[at]} at {value_in_words(effect.values[at])}" for at in (first, second))
 
 
 def kept_columns(result: Assessment) -> list[ColumnEvidence]:

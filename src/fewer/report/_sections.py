@@ -27,7 +27,7 @@ from fewer.report.resemblance import MIN_STRENGTH, closest_dropped
 Section = dict[str, Any]
 
 MAX_KEPT_ROWS, MAX_OTHER_ROWS = 30, 10
-MAX_EFFECTS, MAX_RELATED = 12, 200
+MAX_RELATED = 200
 MAX_SMALLER, MAX_NAMED = 8, 12
 MAX_CLASSES, MAX_MISTAKES = 12, 15
 
@@ -88,13 +88,13 @@ def effects(assessment: Assessment, selector: FeatureSelector, target: str) -> S
     if not assessment.is_sound or not np.array_equal(explained, assessment.columns["selected"]):
         return None
     columns, say = kept_columns(assessment), assessment.wording
-    shown = {each: each.effect for each in columns[:MAX_EFFECTS] if each.effect is not None}
+    shown = {each: each.effect for each in columns if each.effect is not None}
     return {
         "cards": [
             {"column": each, "subject": subject_of(effect, target), "chart": chart}
             for (each, effect), chart in zip(shown.items(), charts(list(shown.values())), strict=True)
         ],
-        "rest": [each for each in columns if each not in shown],
+        "n_without": len(columns) - len(shown),
         "unit": f"{say.title}{say.change_unit}",
         "not_cause": NOT_CAUSE,
     }

@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewer._assessment import Assessment
 from fewer._core.metrics import Metric
-from fewer._core.names import column_name, printable
+from fewer._core.names import column_name, listed, printable
 from fewer._core.seeds import tie_order
 from fewer._selector import FeatureSelector
+from fewer.report._evidence import subject_of, value_in_words
 from fewer.report._findings import check_selector, choices, search_metric, search_scores
 from fewer.report._page import COLOURS
 from fewer.report._text import shortened
@@ -26,6 +27,7 @@ from fewer.report.resemblance import stand_ins
 __all__ = [
     "plot_confusion",
     "plot_curve",
+    "plot_effect",
     "plot_frequencies",
     "plot_held_out",
     "plot_predictions",
@@ -71,6 +73,8 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     rows = [
         ("Selected", assessment.score, assessment.interval, _BLUE),
         ("All columns", assessment.baseline, assessment.baseline_interval, _GREY),
+        ("Kept alone", assessment.kept_alone, (math.nan, math.nan), _PALE),
+        ("Last value", assessment.last_value, (math.nan, math.nan), _PALE),
         ("Guessing", assessment.chance, (math.nan, math.nan), _PALE),
     ]
     rows = [row for row in rows if not math.isnan(row[1])]
@@ -84,6 +88,55 @@ def plot_held_out(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     _format_scores(ax.xaxis, metric, textwrap.fill(f"Held-out {metric.title}, with 95% interval", 46))
+    return ax
+
+
+def plot_effect(assessment: Assessment, column: Any, *, ax: Axes | None = None) -> Axes:
+    """Plot how the model's mean prediction moves with one selected column, in that column's own units.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        The result of :func:`fewer.assess`.
+    column : label
+        One of its ``effects``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the plot.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from fewer import FeatureSelector, assess
+    >>> from fewer.report.plots import plot_effect
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = assess(FeatureSelector("ridge", search="sfs", random_state=0), X, y, cv=3)
+    >>> plot_effect(result, "bmi").get_xlabel()
+    'bmi'
+    """
+    if column not in assessment.effects:
+        raise ValueError(f"{column!r} has no effect to plot. These have: {listed(list(assessment.effects))}.")
+    ax, effect = _axes(ax, width=4.5, height=3), assessment.effects[column]
+    if effect.is_ordered:
+        known = [at for at, value in enumerate(effect.values) if value is not None]
+        ax.plot([effect.values[at] for at in known], effect.predictions[known], "o-", color=_BLUE)
+        if len(known) < len(effect.values):
+            ax.axhline(effect.predictions[-1], color=_PALE, linestyle="--", label="missing")
+            _legend(ax)
+    else:
+        ax.plot(effect.predictions, "o", color=_BLUE)
+        _name_ticks(
+            ax.xaxis,
+            [shortened(value_in_words(value), 20) for value in effect.values],
+            rotation=45,
+            ha="right",
+        )
+    for axis, text in ((ax.xaxis, column_name(column)), (ax.yaxis, subject_of(effect, "value"))):
+        axis.set_label_text(shortened(text, 40), **_literally(text))
     return ax
 
 
@@ -458,8 +511,15 @@ def _format_search_scores(ax: Axes, selector: FeatureSelector) -> None:
 
 def _name_ticks(axis: Axis, names: Sequence[str], **style: Any) -> None:
     """Put ``names`` at 0, 1, 2 and so on, as literal text and in fonts that have their characters."""
-    family = [*rcParams["font.family"], *_fallback_fonts("".join(names))]
-    axis.set_ticks(range(len(names)), names, parse_math=False, usetex=False, family=family, **style)
+    axis.set_ticks(range(len(names)), names, **_literally("".join(names)), **style)
+
+
+def _literally(text: str) -> dict[str, Any]:
+    return {
+        "parse_math": False,
+        "usetex": False,
+        "family": [*rcParams["font.family"], *_fallback_fonts(text)],
+    }
 
 
 def _fallback_fonts(text: str) -> list[str]:
