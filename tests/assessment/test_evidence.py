@@ -9,7 +9,7 @@ from scipy import sparse, stats
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer, r2_score
-from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from benchmarks import populations as made
@@ -203,3 +203,20 @@ def test_every_kind_of_relation_is_discovered():
     assert q_values(X, y).loc[lambda q: q < 0.01].index.tolist() == ["x0", "x1", "x2", "word", "code"]
     X, y, _ = made.series(made.steady)(rng)
     assert q_values(X.set_index("date"), y).loc[lambda q: q < 0.01].index.tolist() == ["x0", "x1"]
+
+
+def test_many_batches_that_are_numbered_are_adjusted_for_by_level():
+    rng = np.random.default_rng(0)
+    batch, effects = rng.integers(25, size=300), rng.normal(size=25)
+    X = made.normal(rng, 300, 15).add(1.5 * effects[batch], axis=0).assign(batch=batch)
+    result = assess(
+        FeatureSelector(keep=["batch"], random_state=0), X, effects[batch] + rng.normal(size=300), cv=3
+    )
+    assert result.columns.query("selected or q_value < 0.05").index.tolist() == ["batch"]
+    assert not result.found
+
+
+def test_a_tuned_pipeline_gets_losses():
+    X, y, _ = made.measured(100, lambda X, noise: 2 * X.x0 + noise)(np.random.default_rng(0))
+    tuned = GridSearchCV(make_pipeline(SelectKBest(f_regression), Ridge()), {"selectkbest__k": [1, 2]}, cv=2)
+    assert assess(tuned, X, y, cv=3).columns.loc["x0", "loss_low"] > 0

@@ -1,6 +1,7 @@
 """What is read off a table about its rows, and what is not."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,9 @@ def test_an_identifier_that_repeats_forms_the_groups(noise, rng, name, written):
     assert read(X, use=[name])[0].groups is None
 
 
-@pytest.mark.parametrize(("name", "n_values"), [("category_id", 6), ("acid", 30), ("paid", 30), ("shop", 30)])
+@pytest.mark.parametrize(
+    ("name", "n_values"), [("category_id", 6), ("acid", 30), ("paid", 30), ("shop", 30), ("household", 6)]
+)
 def test_other_repeating_columns_stay_candidates(noise, name, n_values):
     structure, set_aside = read(noise.assign(**{name: np.arange(N) % n_values}))
     assert (structure.note, set_aside) == ("", {})
@@ -108,9 +111,11 @@ def test_copies_join_the_groups_of_their_identifiers(noise):
 
 def test_record_numbers_are_set_aside(noise, rng):
     gaps = {"small": rng.integers(1, 30, N).cumsum(), "wide": rng.integers(1, 3000, N).cumsum()}
+    gaps["small"][7] = gaps["small"][6]
     X = noise.assign(**gaps, PID=rng.choice(10**9, N), bid=rng.choice(10**6, N))
     assert list(read(X, np.arange(N) > 90)[1]) == [4, 5, 6]
-    assert list(read(X)[1]) == [4, 6]
+    # Otherwise the table may as well be sorted by a quantity.
+    assert list(read(X)[1]) == [6]
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -124,6 +129,8 @@ def test_record_numbers_are_set_aside(noise, rng):
         lambda X: X.set_axis(DATES.to_period()),
         lambda X: X.set_axis(DATES.date),
         lambda X: X.rename_axis("week"),
+        lambda X: X.set_axis(DATES.strftime("%Y-%m-%d")),
+        lambda X: X.assign(trade_date=DATES.strftime("%Y%m%d").astype(int)),
     ],
 )
 def test_dates_that_order_the_rows_give_their_times(noise, dated, step):
@@ -159,7 +166,7 @@ def test_of_groups_and_time_the_one_that_gives_more_away_is_respected(noise, rng
 @given(st.lists(st.integers(0, 30), min_size=20, max_size=100), st.integers(1, 6))
 def test_periods_learn_from_all_earlier_times_and_from_no_other(times, count):
     times = np.array(times)
-    for train, test in folds_in_time(times, count, len(times) // 2):
+    for train, test in folds_in_time(times, None, count, len(times) // 2):
         assert set(train) == set(np.flatnonzero(times < times[test].min()))
         assert set(test) == set(np.flatnonzero(np.isin(times, times[test])))
 
@@ -172,3 +179,43 @@ def test_many_groups_are_dealt_whole_and_evenly(rng):
     assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
     assert np.ptp([len(test) for _, test in folds]) < 20
     assert np.ptp([len(set(groups[test][y[test] == 1])) for _, test in folds]) <= 1
+
+
+def test_unnamed_numbers_act_as_an_identifier_but_an_age_does_not(noise, rng):
+    codes, y = rng.permutation(np.arange(N) // 8), rng.integers(2, size=30)
+    alike = noise + 3 * rng.normal(size=(30, 4))[codes]
+    for X in (
+        alike.assign(ref=codes),
+        alike.set_axis(codes),
+        alike.assign(lesion_id=codes, user_id=np.arange(N) % 5),
+    ):
+        assert len(np.unique(read(X, y[codes])[0].groups)) == 30
+    assert read(noise.add(codes, axis=0).assign(age=codes), codes > 14)[0].groups is None
+
+
+def test_blocks_of_rows_are_no_series(noise, rng):
+    by_site = 0.1 * noise + rng.normal(size=(6, 4)).repeat(40, axis=0)
+    design = pd.DataFrame(list(product(range(5), range(6), range(8))))
+    for X in (by_site, design):
+        assert read(X, X.to_numpy() @ [3.0, 1, 0.3, 0][: X.shape[1]])[0].times is None
+
+
+def test_a_noisy_series_is_recognised_along_its_dates(noise, rng):
+    walk, order = rng.normal(size=N).cumsum(), rng.permutation(N)
+    y = walk + 0.5 * walk.std() * rng.normal(size=N)
+    assert (read(noise.cumsum().assign(when=DATES).iloc[order], y[order])[0].times == order).all()
+
+
+def test_copies_with_later_dates_are_never_tested_after_their_original(noise):
+    structure, _ = read(pd.concat([noise[:80]] * 3).set_axis(DATES), np.tile(noise["a"][:80], 3))
+    assert structure.times.tolist() == list(range(80)) * 3
+
+
+def test_the_series_of_a_panel_are_told_apart(noise):
+    structure, _ = read(noise.assign(ticker=[*"wxyz"] * 60, when=DATES[:60].repeat(4)))
+    assert structure.groups.tolist() == [0, 1, 2, 3] * 60
+
+
+def test_time_is_followed_from_where_a_late_class_has_begun(noise):
+    y = np.isin(np.arange(N) // 20, [7, 10])
+    assert read(noise.set_axis(DATES), y)[0].times is not None

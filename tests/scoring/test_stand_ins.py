@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from fewer import SubsetScorer
 from fewer._core.coded import CodedTable
 from fewer._core.target import Target
+from fewer._scoring.binned_kernels import N_BINS, Data, Growth, boost
 from fewer._scoring.stand_ins.base import Link
 from fewer._scoring.stand_ins.booster import as_bins
-from fewer._scoring.stand_ins.booster_kernel import N_BINS, Data, Growth, boost
 from fewer._scoring.stand_ins.linear import PENALTY_PER_INPUT, LinearModel
 
 

@@ -16,6 +16,7 @@ from scipy.special import betaincc, chdtrc, ndtr, ndtri
 from scipy.stats import false_discovery_control
 
 from fewer._assessment.study import Study
+from fewer._core.adjustment import LEVEL_ROWS, adjustment_for, indicators, pieces, shares_below
 from fewer._core.coded import CodedTable
 from fewer._core.splits import sample_rows
 from fewer._core.table import as_array
@@ -24,10 +25,10 @@ from fewer._core.target import as_outputs
 #: How a column's chance of a false finding is shared among the ways in which it may be related.
 SHARES = {"trend": 0.8, "bend": 0.05, "levels": 0.05, "gaps": 0.05, "held out": 0.05}
 _MAX_ROWS, _BLOCK_CELLS = 20_000, 2**20
-# A number is adjusted for by straight pieces: so many at most, of at least so many rows each.
-_MAX_PIECES, _PIECE_ROWS = 12, 15
-# Rows that a typical value needs to count as a level, and that normal scores need to count as normal.
-_LEVEL_ROWS, _MIN_NORMAL_ROWS = 5, 30
+# Normal scores count as normal from this many rows.
+_MIN_NORMAL_ROWS = 30
+# Fewer series than this are too few to be the evidence, so they are adjusted for.
+_MANY_SERIES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,8 @@ class Dependence:
         plan, previous = study.plan, None
         clusters = [rows if plan.groups is None else plan.groups[rows]]
         if plan.times is not None:
+            if plan.groups is not None and len(pd.unique(clusters[0])) < _MANY_SERIES:
+                adjusted_for, clusters = [*adjusted_for, as_array(indicators(clusters[0]))], []
             places = np.full(len(plan.times) + 1, -1)
             places[rows] = np.arange(len(rows))
             previous, moments = (
@@ -63,7 +66,7 @@ class Dependence:
         return cls(
             linalg.orth(np.column_stack([np.ones(len(rows)), *adjusted_for]), rcond=1e-8),
             previous,
-            [_indicators(each).T.tocsr() for each in clusters if len(pd.unique(each)) < len(rows)],
+            [indicators(each).T.tocsr() for each in clusters if len(pd.unique(each)) < len(rows)],
         )
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
@@ -108,28 +111,10 @@ class Dependence:
         return total * (n_rows - rank) / n_rows
 
 
-def _indicators(labels: np.ndarray) -> sparse.csr_array:
-    codes, levels = pd.factorize(labels)
-    return sparse.eye_array(len(levels), format="csr")[codes]
-
-
-def _shares_below(values: np.ndarray) -> np.ndarray:
-    """Ranks from 0 to 1, with the middle for a missing value."""
-    frame = pd.DataFrame(values, dtype=np.float64)
-    return np.nan_to_num((frame.rank().to_numpy() - 0.5) / frame.count().to_numpy().clip(min=1), nan=0.5)
-
-
-def _pieces(values: np.ndarray) -> np.ndarray:
-    """Spans the lines through a column's ranks that bend at a few places: at every value, if it has few."""
-    ranks, most = _shares_below(values)[:, 0], int(np.clip(len(values) // _PIECE_ROWS, 2, _MAX_PIECES))
-    knots = np.unique(ranks) if len(np.unique(ranks)) <= _MAX_PIECES else np.arange(most) / most
-    return np.column_stack([(ranks[:, None] - knots).clip(min=0), ndtri(ranks), np.isnan(values)])
-
-
 def _outputs(study: Study, rows: np.ndarray) -> np.ndarray:
     """The target as ranks, or as an indicator for each class."""
     outputs = as_outputs(study.target.y[rows], study.target.task)
-    return _shares_below(outputs) - 0.5 if study.target.task == "regression" else outputs
+    return shares_below(outputs) - 0.5 if study.target.task == "regression" else outputs
 
 
 def column_p_values(study: Study, kept: np.ndarray) -> np.ndarray:
@@ -139,12 +124,7 @@ def column_p_values(study: Study, kept: np.ndarray) -> np.ndarray:
     """
     rows = _rows_to_test(study)
     table = study.coded[rows]
-    adjusted_for = [
-        as_array(_indicators(table.codes(at)))
-        if at in table.levels
-        else _pieces(as_array(table.values[:, [at]]).astype(np.float64))
-        for at in kept.tolist()
-    ]
+    adjusted_for = adjustment_for(table, kept)
     p_values = np.ones(table.shape[1])
     for columns, given in ((np.setdiff1d(np.arange(table.shape[1]), kept), adjusted_for), (kept, [])):
         dependence = Dependence.of(study, rows, given)
@@ -187,7 +167,7 @@ def _tests(
     step = max(1, _BLOCK_CELLS // len(outputs))
     for block in np.split(numbers, range(step, len(numbers), step)):
         values = table.values[:, block]
-        ranks, gaps = _shares_below(values), np.isnan(values)
+        ranks, gaps = shares_below(values), np.isnan(values)
         n_distinct = 1 + np.count_nonzero(np.diff(np.sort(ranks, axis=0), axis=0), axis=0)
         trend, has_gaps = dependence.chi_squares(ndtri(ranks), outputs), gaps.any(axis=0)
         p_values, dof = chdtrc(n_outputs, trend), len(outputs) - dependence.basis.shape[1]
@@ -202,7 +182,7 @@ def _tests(
         ):
             yield places, chdtrc(n_outputs, dependence.chi_squares(inputs, outputs)) / SHARES[way]
         # Numbers that repeat a lot may be codes, whose order means nothing.
-        if (repeats := (n_distinct > 2) & (_LEVEL_ROWS * n_distinct <= len(outputs))).any():
+        if (repeats := (n_distinct > 2) & (LEVEL_ROWS * n_distinct <= len(outputs))).any():
             yield block[repeats], _by_levels(ranks[:, repeats], dependence, outputs) / SHARES["levels"]
 
 
@@ -220,12 +200,17 @@ def _by_levels(values: Any, dependence: Dependence, outputs: np.ndarray) -> np.n
 
 
 def answers_p_value(
-    study: Study, scores: np.ndarray, parts: np.ndarray, known: np.ndarray | None, variance_factor: float
+    study: Study,
+    scores: np.ndarray,
+    parts: np.ndarray,
+    known: np.ndarray | None,
+    kept: np.ndarray,
+    variance_factor: float,
 ) -> float:
     """The one-sided p-value of "these held-out ``scores`` have nothing to do with their rows' targets".
 
     They have a column for each class or output, and are compared within ``parts`` only. Whatever the
-    scores that are already ``known`` explain is no finding.
+    ``kept`` columns explain, or the scores that are ``known`` from those, is no finding.
     """
     target, rows = study.target, study.plan.rows
 
@@ -236,9 +221,12 @@ def answers_p_value(
         actual = 1.0 * (target.codes[rows, None] == np.arange(target.n_classes))
     else:
         actual = ranked(target.y[rows].reshape(len(rows), -1))
-    adjusted_for = [as_array(_indicators(parts))]
+    adjusted_for = [as_array(indicators(parts))]
     if known is not None:
-        adjusted_for += [_pieces(column[:, None]) for column in ranked(known).T[:_MAX_PIECES]]
+        adjusted_for += [
+            pieces(column) for column in ranked(known).T[: max(1, min(target.n_classes - 1, 12))]
+        ]
+    adjusted_for += adjustment_for(study.coded[rows], kept)
     dependence = Dependence.of(study, rows, adjusted_for)
     said, actual = dependence.residuals(ranked(scores)), dependence.residuals(actual)
     if target.weights is not None:

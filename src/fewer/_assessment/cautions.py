@@ -119,7 +119,7 @@ def _about_rare_classes(result: Assessment) -> Iterator[Caution]:
     # A model that cuts at even odds finds little of a rare class, however well its scores rank it.
     if result.found and 4 * n_found < n_rows:
         yield Caution(
-            f"Only {n_found:,} of the {n_rows:,} held-out rows of class {rarest} were predicted as such. "
+            f"Of the {n_rows:,} held-out rows of class {rarest}, the model predicted {n_found:,} as such. "
             "To find more, lower the model's threshold or weigh its classes."
         )
 

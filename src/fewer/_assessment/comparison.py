@@ -116,7 +116,7 @@ class Comparison:
         methods = self.table.loc[[name for name in self.assessments if name != RANDOM_SEARCH]]
         results = self.assessments.values()
         p_values = holm(np.array([each.chance_p_value for each in results]))
-        if (p_values > TAIL).all() and not any(each._leads_clearly for each in results):
+        if (p_values > TAIL).all() and not any(each.found and each._leads_clearly for each in results):
             reference = (
                 "chance" if np.isnan(self.assessments[RANDOM_SEARCH].kept_alone) else "the kept columns"
             )

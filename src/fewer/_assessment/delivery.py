@@ -7,7 +7,7 @@ import numpy as np
 
 from fewer._assessment.effects import Effect, effects_of
 from fewer._assessment.learner import REFIT_ERRORS, Learner
-from fewer._assessment.procedure import columns_chosen, columns_kept
+from fewer._assessment.procedure import columns_chosen, columns_kept, selects, steps_of
 from fewer._assessment.study import Study, Subject
 from fewer._assessment.trial import Halt, fit_procedure
 from fewer._core.labels import fitted_labels, label_index, labels_of
@@ -24,6 +24,7 @@ class Delivery:
     effects: dict[int, Effect]
     #: Whether the caller had made it already.
     was_fitted: bool
+    was_selected: bool = False
 
 
 def holds_selection(selector: Any, study: Study) -> bool:
@@ -53,7 +54,14 @@ def deliver(subject: Subject, fitted: Any, *, study: Study, n_jobs: int | None, 
             effects = effects_of(model, table, positions, study)
         except REFIT_ERRORS:  # say, a step that lists columns
             effects = {}
-        return Delivery(chosen, positions, columns_kept(fitted, labels), effects, was_fitted)
+        return Delivery(
+            chosen,
+            positions,
+            columns_kept(fitted, labels),
+            effects,
+            was_fitted,
+            any(selects(step) for _, step in steps_of(fitted)) or len(chosen) < len(labels),
+        )
 
 
 def positions_of(chosen: list[Any], study: Study) -> np.ndarray:

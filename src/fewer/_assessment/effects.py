@@ -81,9 +81,7 @@ def effects_of(model: Any, table: Table, positions: np.ndarray, study: Study) ->
             else None
         )
         known = own[[value is not None for value in values], output]
-        direction = (
-            _direction(known) if is_ordered and (own.shape[1] == 1 or target.n_classes == 2) else "mixed"
-        )
+        direction = _direction(known) if is_ordered and target.n_classes <= 2 else "mixed"
         effects[at] = Effect(values, own[:, output], measure, about, is_ordered, direction)
     return effects
 

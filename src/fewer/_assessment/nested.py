@@ -10,8 +10,6 @@ from fewer._assessment.delivery import deliver, holds_selection
 from fewer._assessment.evidence import Evidence, delivered_answers, losses_of, refit
 from fewer._assessment.procedure import (
     as_procedure,
-    selects,
-    steps_of,
 )
 from fewer._assessment.result import Assessment
 from fewer._assessment.study import Study, Subject, plan_study
@@ -93,9 +91,7 @@ def assess(
         def in_each_fold(work: Callable[..., Any]) -> list[Any]:
             return run([partial(work, trials[index], index, delivery) for index in folds])
 
-        explains = len(delivery.positions) > 0 and any(
-            selects(step) for _, step in steps_of(subject.procedure)
-        )
+        explains = delivery.was_selected and len(delivery.positions) > 0
         losses = losses_of(study, in_each_fold(refit) if explains else [], delivery)
         # The held-out rows helped to choose the delivered columns. If those lose all the same, they are
         # worse.

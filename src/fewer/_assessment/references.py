@@ -47,9 +47,12 @@ def chance_of(study: Study, answers: list[Answers], guesses: list[Answers] | Non
 
 
 def chance_p_value(
-    study: Study, answers: list[Answers], selected: Estimate, known: list[Answers] | None, is_constant: bool
+    study: Study, answers: list[Answers], selected: Estimate, known: list[Answers] | None, kept: np.ndarray
 ) -> float:
-    """Test the model's own scores, and not a cut through them, against the ``known`` answers."""
+    """Test the model's own scores, and not a cut through them, against what is ``known``.
+
+    That is a guess, or the answers of the ``kept`` columns alone.
+    """
     target, plan = study.target, study.plan
     if target.task == "classification" and not target.n_classes:  # several outputs of classes have no scores
         if known is None:
@@ -71,7 +74,7 @@ def chance_p_value(
     )
     factor = _IN_TIME if plan.time_ordered else _CROSS_VALIDATED if len(plan.folds) > 1 else 1
     return answers_p_value(
-        study, scores(answers), parts, None if is_constant or known is None else scores(known), factor
+        study, scores(answers), parts, scores(known) if known and len(kept) else None, kept, factor
     )
 
 

@@ -118,7 +118,8 @@ class Assessment:
     @property
     def found(self) -> bool:
         """Whether the model's scores or its metric beat chance, or with ``keep`` those columns alone."""
-        return self.chance_p_value <= TAIL or self._leads_clearly
+        # A model may gain from columns that only stand in for the kept ones, in a form that it learns better.
+        return self.chance_p_value <= TAIL or (self._leads_clearly and math.isnan(self.kept_alone))
 
     @property
     def is_sound(self) -> bool:

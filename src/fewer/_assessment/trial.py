@@ -37,7 +37,8 @@ class Trial:
     #: The model that predicted.
     model: str
     learner: Learner
-    #: The model on the columns in ``keep`` alone, if there are any.
+    #: The positions of the columns in ``keep``, and the model's answers on those alone.
+    kept: np.ndarray
     kept_alone: Answers | None
 
 
@@ -104,6 +105,7 @@ def run_trial(subject: Subject, index: int, *, study: Study, n_jobs: int | None,
             any(step.stop_reason_ in ("max_evals", "max_time") for step in searchers),
             model_name(fitted),
             learner,
+            kept,
             kept_alone,
         )
 

@@ -50,6 +50,11 @@ def _verdict(result: Any) -> str:
     is_better, is_worse = result.wording.shows_above(low, 0), result.wording.shows_above(0, high)
     all_better = " All columns together do clearly better." * (is_worse and result.baseline > result.chance)
     if not math.isnan(result.kept_alone):
+        if not result.found and result._leads_clearly:
+            return (
+                "Nothing was found beyond the kept columns: the others help this model only by standing "
+                "in for them."
+            )
         if not result.found:
             return (
                 "Nothing was found beyond the kept columns: on held-out rows no other adds to them."

@@ -56,7 +56,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile ``function`` on first use: serial, free of the GIL, and cached on disk where possible.
 
     Numba's cache does not notice when a callee in another file changes, so a kernel
-    calls only kernels of its own file and the operations of ``lanes``.
+    calls only kernels of its own file and of this package.
     """
     if INTERPRETED:
         # Compiled code overflows and divides by zero without a warning, and kernels rely on that.

@@ -53,13 +53,11 @@ class Rows:
 
     def default_folds(self, task: Task, seed: int, count: int = 5) -> Sequence[Fold]:
         """Periods that cover the later half, if the rows follow time. Otherwise shuffled, groups whole."""
-        if self.times is not None:
-            folds = folds_in_time(self.times, count, len(self.y) // 2)
-            # A sample or a part of a series may start with one class only.
-            if folds := [
-                fold for fold in folds if task == "regression" or len(np.unique(self.y[fold[0]])) > 1
-            ]:
-                return folds
+        # A sample or a part of a series may have no period to test.
+        if self.times is not None and (
+            folds := folds_in_time(self.times, class_codes(self.y, task), count, len(self.y) // 2)
+        ):
+            return folds
         return list_folds(None, self.y, self.y, self.groups, task, seed=seed, default=count)
 
     def take(self, rows: np.ndarray) -> Self:
@@ -266,7 +264,7 @@ def plan_outer_folds(
     groups = structure.groups if is_inferred else rows.groups
     if is_inferred and structure.times is not None:
         count = 1 if tall else 5 if cv is None else check_scalar(cv, "cv", Integral, min_val=2)
-        periods = folds_in_time(structure.times, count, n_held if tall else n_rows // 2)
+        periods = folds_in_time(structure.times, class_codes(y, task), count, n_held if tall else n_rows // 2)
         return FoldPlan(periods, groups, structure.times, given, seed, structure, is_inferred)
     if gaps and tall:
         cv = [(np.arange(n_rows - n_held - max(gaps)), np.arange(n_rows - n_held, n_rows))]

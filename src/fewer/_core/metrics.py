@@ -131,6 +131,8 @@ class Metric:
             return "n/a"
         if self.is_percentage:
             return f"{score:z.1%}"
+        if self.best == 1 and score < -1000:
+            return "under -1,000"
         if self.is_loss and score and abs(score) < 0.1:
             return f"{score:.3g}"
         return f"{score:z,.3f}" if abs(score) < 100 else f"{score:,.1f}"

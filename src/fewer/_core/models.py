@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier, is_regressor
+from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.neighbors import KNeighborsClassifier
@@ -163,10 +164,16 @@ _BY_CLASS: dict[str, dict[str, Any]] = {
     **{name: {"engine": "linear.RidgeEngine"} for name in ("Ridge", "RidgeClassifier")},
     **{name: {"is_quadratic": True} for name in ("NuSVC", "NuSVR", "SVR")},
     **{
-        f"{kind}{role}": {"family": "trees", "is_ensemble": True}
-        for kind in ("RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+        f"{kind}{role}": {"family": "trees", "is_ensemble": True, "engine": engine}
+        for kind, engine in (
+            ("RandomForest", "ensembles.ForestEngine"),
+            ("ExtraTrees", "ensembles.ForestEngine"),
+            ("HistGradientBoosting", "ensembles.BoostingEngine"),
+            ("GradientBoosting", None),
+        )
         for role in ("Classifier", "Regressor")
     },
+    "LogisticRegression": {"engine": "logistic.LogisticEngine"},
     "SVC": {"engine": "svm.SVMEngine", "is_quadratic": True},
     "LinearDiscriminantAnalysis": {"engine": "linear.LDAEngine"},
     "FuzzyARTMAP": {"engine": "fam.FuzzyARTMAPEngine", "is_quadratic": True},
@@ -298,6 +305,10 @@ def traits_of(estimator: Any) -> Traits:
     traits = _traits_of_class(type(model))  # type: ignore[arg-type]
     if isinstance(model, TUNERS) and not isinstance(model.scoring, list | tuple | set | dict):
         return replace(traits, own_scoring=model.scoring or traits_of(model.estimator).own_scoring)
+    if isinstance(model, RFE):
+        return replace(
+            traits, own_scoring=getattr(model, "scoring", None) or traits_of(model.estimator).own_scoring
+        )
     is_linear = isinstance(kernel := getattr(model, "kernel", None), str) and kernel == "linear"
     return replace(traits, family="linear") if is_linear else traits
 

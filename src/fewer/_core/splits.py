@@ -121,16 +121,19 @@ def _dealt(count: int, y: np.ndarray, groups: np.ndarray, stratify: bool, seed: 
     return ((np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(count))
 
 
-def folds_in_time(times: np.ndarray, count: int, n_tested: int) -> list[Fold]:
+def folds_in_time(times: np.ndarray, classes: np.ndarray | None, count: int, n_tested: int) -> list[Fold]:
     """The last rows in up to ``count`` periods, each learned from all before it. Rows come oldest first.
 
-    Rows of one time are never parted.
+    Rows of one time are never parted, and no period is tested before two ``classes`` have been seen.
     """
     order = np.argsort(times, kind="stable")
     starts = len(order) - np.arange(count, 0, -1) * max(1, n_tested // count)
     starts = np.unique(times[order].searchsorted(times[order][starts.clip(min=0)]))
     ends = np.append(starts[1:], len(order))
-    return [(order[:start], order[start:end]) for start, end in zip(starts, ends, strict=True) if start]
+    alike = 0 if classes is None else np.argmax(classes[order] != classes[order[0]])
+    return [
+        (order[:start], order[start:end]) for start, end in zip(starts, ends, strict=True) if start > alike
+    ]
 
 
 def _default_folds(

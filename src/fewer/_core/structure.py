@@ -7,6 +7,7 @@ patient, a copy or a date, and score well on noise.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +17,21 @@ from scipy.sparse.csgraph import connected_components
 
 from fewer._core.coded import CodedTable
 from fewer._core.copies import find_copies
-from fewer._core.identifiers import FORMS_GROUPS, can_form_groups, share_explained
+from fewer._core.identifiers import FORMS_GROUPS, acts_as_identifier, can_form_groups, share_explained
 from fewer._core.labels import names_of
 from fewer._core.names import counted
+from fewer._core.schema import infer_types
 from fewer._core.seeds import tie_order
+from fewer._core.splits import folds_in_time
 from fewer._core.table import Table, as_array, as_frame, take_rows
 from fewer._core.target import Target, as_outputs
 
 _TIME_NAME = re.compile(
     r"(?i)(?:unix[\W_]?)?(?:t|time|timestamp|datetime|date|epoch|year|quarter|month|week|day|hour|period)"
     r"(?:[\W_]?(?:index|idx|id|no|number|step|stamp))?"
+    r"|.*[\W_](?:date|datetime|timestamp)|date[\W_].*"
 )
+_BIRTH_NAME = re.compile(r"(?i)birth|born|dob")
 # Five periods to test need about as many again to learn from.
 _MIN_TIMES = 10
 # A series is told from its steps over this many rows, in so many of the rows and columns.
@@ -63,11 +68,15 @@ def find_structure(typed: Table, set_aside: Mapping[int, str], target: Target) -
     table = CodedTable.inferred(typed)
     candidates = np.setdiff1d(np.arange(typed.shape[1]), list(set_aside))
     originals = find_copies(table.values, candidates, target)
-    grouping = _by_identifier(typed, set_aside)
+    grouping = _by_identifier(typed, set_aside, target)
     is_original = originals == np.arange(len(originals))
     timing = _in_time(typed, table, candidates, target, grouping.groups, is_original)
     if timing.times is not None and not _says_most(grouping.groups, target):
-        return replace(timing, groups=grouping.groups)
+        # A copy takes the time of the earliest, so that none is tested after another was learned.
+        times = pd.Series(timing.times).groupby(originals).transform("min").to_numpy()
+        series = _series(typed, timing.times) if grouping.groups is None else grouping.groups
+        if _can_be_followed(times, target):
+            return replace(timing, times=times, groups=series)
     if not is_original.all():
         note = f"Copies of a row stay in one fold ({counted(int((~is_original).sum()), 'repeated row')})."
         groups = originals if grouping.groups is None else _joined(grouping.groups, originals)
@@ -80,22 +89,26 @@ def _index_levels(typed: Table) -> Iterator[tuple[str | None, pd.Series]]:
         for at, name in enumerate(typed.index.names):
             level = typed.index.get_level_values(at)
             level = level.to_timestamp() if isinstance(level, pd.PeriodIndex) else level
-            if level.dtype == object and level.inferred_type in ("date", "datetime"):
-                level = pd.to_datetime(level, utc=True)
-            yield None if name is None else str(name), pd.Series(level)
+            cells = pd.Series(level)
+            yield None if name is None else str(name), as_frame(infer_types(cells.to_frame())[1]).iloc[:, 0]
 
 
 def _is_time(name: str | None, dtype: Any) -> bool:
     return dtype.kind == "M" or (dtype.kind in "iufm" and bool(_TIME_NAME.fullmatch(name or "")))
 
 
-def _by_identifier(typed: Table, set_aside: Mapping[int, str]) -> Structure:
-    """By the column that the schema marks, or else by a named index that repeats."""
+def _by_identifier(typed: Table, set_aside: Mapping[int, str], target: Target) -> Structure:
+    """By the column that the schema marks, or else by an index that repeats."""
     marked = [at for at, reason in set_aside.items() if reason == FORMS_GROUPS]
     found = [(names_of(typed)[at], as_frame(typed).iloc[:, at]) for at in marked] or [
-        (name, cells)
+        (name or "index", cells)
         for name, cells in _index_levels(typed)
-        if name is not None and not _TIME_NAME.fullmatch(name) and can_form_groups(cells, name)
+        if not _is_time(name, cells.dtype)
+        and (
+            acts_as_identifier(cells, as_frame(typed), target)
+            if name is None
+            else can_form_groups(cells, name)
+        )
     ]
     if not found:
         return Structure()
@@ -104,6 +117,21 @@ def _by_identifier(typed: Table, set_aside: Mapping[int, str]) -> Structure:
     # A row without an identifier is a group of its own.
     groups = np.where(codes < 0, len(levels) + np.arange(len(codes)), codes)
     return Structure(groups, note=f"Rows with the same {name!r} stay in one fold ({len(levels):,} groups).")
+
+
+def _series(typed: Table, times: np.ndarray) -> np.ndarray | None:
+    """Where rows share their times, the labels or codes that tell them apart, such as a shop or a country."""
+    if not isinstance(typed, pd.DataFrame) or 2 * (times.max() + 1) > len(times):
+        return None
+    columns = (typed.iloc[:, at] for at in range(min(typed.shape[1], _MAX_SERIES_COLUMNS)))
+    for cells in chain((cells for _, cells in _index_levels(typed)), columns):
+        codes, levels = pd.factorize(cells, use_na_sentinel=False)
+        if (
+            len(levels) * (_MIN_TIMES // 2) <= len(codes)
+            and pd.Index(codes * (times.max() + 1) + times).is_unique
+        ):
+            return codes
+    return None
 
 
 def _joined(groups: np.ndarray, originals: np.ndarray) -> np.ndarray:
@@ -142,7 +170,10 @@ def _in_time(
     for source, times in orders.items():
         if _orders_rows(times, None) or (groups is not None and _orders_rows(times, groups)):
             if _can_be_followed(times, target):
-                return Structure(times=times, note=f"Folds follow time, since {source} orders the rows.")
+                return Structure(
+                    times=times,
+                    note=f"Folds follow time, since {source} orders the rows. A mere trend earns nothing.",
+                )
             return Structure(
                 caution=f"The classes change with {source}, so that folds cannot follow time. "
                 "Whatever else drifted over time will look related to the target."
@@ -153,10 +184,14 @@ def _in_time(
     ).items():
         rows = np.argsort(times, kind="stable")
         rows = rows[is_original[rows]][:_MAX_SERIES_ROWS]
+        # Dates need only show that time matters. The bare order of the rows has to look like a series.
+        moves = _wanders if source == "the rows" else _persists
         if (
             len(rows) >= _MIN_SERIES_ROWS
-            and _wanders(target.codes[rows].reshape(len(rows), -1), target.task == "regression").any()
-            and _wanders(as_array(table.values[rows][:, numbers]), True).any()
+            and not _BIRTH_NAME.search(source)
+            and _persists(as_outputs(target.y[rows], target.task), 0.5 if moves is _persists else 0.2).any()
+            and not (moves is _wanders and target.is_sorted and not target.n_classes)
+            and moves(as_array(table.values[rows][:, numbers]).astype(np.float64)).any()
             and _can_be_followed(times, target)
         ):
             note = f"Folds follow time, since the target and other columns move along {source} as a series."
@@ -180,26 +215,36 @@ def _orders_rows(times: np.ndarray, groups: np.ndarray | None) -> bool:
 
 
 def _can_be_followed(times: np.ndarray, target: Target) -> bool:
-    """Whether the earlier half can teach the classes of the later half, and that has some to tell apart."""
-    if not target.n_classes:
-        return True
-    is_later = times >= np.sort(times)[len(times) // 2]
-    earlier, later = target.codes[~is_later], target.codes[is_later]
-    return min(len(np.unique(earlier)), len(np.unique(later))) > 1 and bool(
-        np.isin(later, earlier).mean() > 0.8
+    """Whether there are periods to test, with classes to tell apart that earlier rows have taught."""
+    classes = target.codes if target.n_classes else None
+    folds = folds_in_time(times, classes, 5, len(times) // 2)
+    if classes is None or not folds:
+        return bool(folds)
+    taught = np.concatenate([np.isin(classes[test], classes[train]) for train, test in folds])
+    return len({code for _, test in folds for code in np.unique(classes[test])}) > 1 and bool(
+        taught.mean() > 0.8
     )
 
 
-def _wanders(values: np.ndarray, are_numbers: bool) -> np.ndarray:
-    """Mark the columns that move in small steps which add up, and go both ways: a sorted one does not."""
-    values = values.astype(np.float64) if are_numbers else np.unique(values, return_inverse=True)[1]
+def _squared_steps(values: np.ndarray, lag: int) -> np.ndarray:
+    return np.nan_to_num(values[lag:] - values[:-lag]) ** 2
 
-    def gap(others: np.ndarray) -> np.ndarray:
-        steps = np.nan_to_num(values - others)
-        return (steps**2 if are_numbers else steps != 0).mean(axis=0)
 
-    near, far = (gap(np.vstack([values[:lag], values[:-lag]])) for lag in (1, _LAG))
-    steps = np.diff(values, axis=0)
-    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    at_random = gap(values[tie_order(len(values))])
-    return (near < 0.2 * at_random) & (far > 2.5 * near) & (np.minimum(ups, downs) > 0.1 * (ups + downs))
+def _persists(values: np.ndarray, most: float = 0.5) -> np.ndarray:
+    """Mark the columns whose neighbouring rows differ by at ``most`` a share of what any two do."""
+    at_random = _squared_steps(values[tie_order(len(values))], 1).mean(axis=0)
+    return _squared_steps(values, 1).mean(axis=0) < most * at_random
+
+
+def _wanders(values: np.ndarray) -> np.ndarray:
+    """Mark the columns that move in small steps which add up, both ways and all the time.
+
+    One that the rows are sorted by goes one way, and one that differs between blocks of rows moves in a few
+    jumps.
+    """
+    steps, far = np.diff(values, axis=0), np.sort(_squared_steps(values, _LAG), axis=0)
+    both_ways = np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) > 0.2
+    adds_up = far.mean(axis=0) > 2.5 * _squared_steps(values, 1).mean(axis=0)
+    # Of normal steps, the smaller four fifths make up 35% of the squares.
+    is_steady = far[: len(far) * 4 // 5].sum(axis=0) > 0.2 * far.sum(axis=0)
+    return _persists(values, 0.2) & both_ways & adds_up & is_steady

@@ -221,9 +221,9 @@ class Target:
 
     @property
     def is_sorted(self) -> bool:
-        """Whether the rows come class by class, or by a measurement that only rises or only falls."""
+        """Whether the classes come in a few runs, or a measurement only rises or only falls."""
         if self.n_classes:
-            return bool(np.count_nonzero(np.diff(self.codes)) < self.n_classes)
+            return bool(np.count_nonzero(np.diff(self.codes)) < max(self.n_classes, 0.02 * len(self.codes)))
         return self.task == "regression" and len(set(np.sign(np.diff(self.y, axis=0)).flat) - {0}) < 2
 
     @cached_property

@@ -17,7 +17,7 @@ from fewer._core.target import Target
 from fewer._parallel.threads import in_threads
 from fewer._run import Masks, Scores
 from fewer._scoring.engines import engine_for, sparse_engine_for
-from fewer._scoring.engines.base import EngineUnsupported, FoldData, Job
+from fewer._scoring.engines.base import Engine, EngineUnsupported, FoldData, Job
 from fewer._scoring.prepared import PreparedFold, PreparedTable
 
 # Responses held at once by one thread.
@@ -58,6 +58,8 @@ class EngineBackend:
         self._width = (target.n_classes,) if formula.response == "predict_proba" else ()
         self._n_responses = target.n_classes if balanced or self._width else 1
         self._seconds_per_mask = _MIN_SECONDS_PER_THREAD
+        if type(self.engine).check is not Engine.check:
+            self._load_with(self.engine.check, table.fold(0), table.folds[0][0])
         self._whole, self._separate = self._load_whole()
         kept = self._separate[: table.n_kept]
         self._kept = dict(zip(kept, in_threads(self._load, kept, n_threads), strict=True))
@@ -171,6 +173,7 @@ class EngineBackend:
         train, test, incomplete = fold.train, fold.test, np.empty(0, np.intp)
         if self._table.fits_dense:
             train, test = _as_floats(train), _as_floats(test)
+        if self._table.fits_dense and not self.engine.takes_missing:
             incomplete = np.flatnonzero(PreparedFold(train, test, fold.sources).incomplete_columns)
             train[:, incomplete] = test[:, incomplete] = 0.0
         data = FoldData(train, test, self._target.codes[rows], take_rows(self._fit_weights, rows))

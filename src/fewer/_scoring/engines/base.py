@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -50,7 +51,8 @@ class Job:
 
 @dataclass(frozen=True)
 class FoldData:
-    """One prepared fold. The arrays are C-ordered, finite, and the engine's own to keep or change.
+    """One prepared fold. The arrays are C-ordered, finite unless it ``takes_missing``, and
+    the engine's own to keep or change.
 
     Attributes
     ----------
@@ -89,12 +91,15 @@ class Engine(ABC):
         of a search is then scored again with the real estimator.
     whole_batches : bool
         True if masks share so much work that threads should take a fold each, not a part of the batch.
+    takes_missing : bool
+        True if the model learns from missing cells, which the folds then hold as NaN.
     """
 
     name: ClassVar[str]
     models: ClassVar[tuple[type, ...]]
     exact: bool = True
     whole_batches: ClassVar[bool] = False
+    takes_missing: ClassVar[bool] = False
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -105,6 +110,9 @@ class Engine(ABC):
 
         The result is kept for ten folds or more. Further folds are loaded again for each batch.
         """
+
+    def check(self, fold: FoldData) -> None:  # noqa: B027
+        """Optional: refuse a table, by its first fold, on which the model would not do as the engine does."""
 
     def load_leaving_out(self, table: FoldData) -> Any:
         """Optional: load all folds of leave-one-out at once, from a table whose ``test`` is its ``train``.
@@ -152,10 +160,12 @@ def trial_fit(model: Any, **changes: Any) -> Any:
         return clone(model).set_params(**changes).fit([[-3.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1])
 
 
-def check_settings(model: Any) -> None:
+def check_settings(model: Any, **cheaper: Any) -> None:
     """Refuse invalid settings. Class weights name the real labels, so ``row_weights`` checks those."""
     with warnings.catch_warnings(action="ignore"):
-        trial_fit(model, **({"class_weight": None} if getattr(model, "class_weight", None) else {}))
+        trial_fit(
+            model, **cheaper, **({"class_weight": None} if getattr(model, "class_weight", None) else {})
+        )
 
 
 def row_weights(job: Job, fold: FoldData) -> np.ndarray:
@@ -176,3 +186,21 @@ def fold_classes(fold: FoldData) -> tuple[np.ndarray, np.ndarray]:
     if len(present) < 2:
         raise EngineUnsupported("a fold has only one class to learn from")
     return present, labels
+
+
+def class_responses(job: Job, present: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """What the job asks for, from logits of shape (n_masks, n_scores, n_test) of the ``present`` classes.
+
+    Two classes have one score, which is positive for the second.
+    """
+    logits = logits.astype(np.float64, copy=False)
+    if job.response == "decision_function":
+        return logits[:, 0]
+    if job.response == "predict":
+        winners = logits.argmax(axis=1) if logits.shape[1] > 1 else logits[:, 0] > 0
+        return np.where(np.isnan(logits[:, 0]), np.nan, present.take(winners))
+    if logits.shape[1] == 1:
+        logits = np.concatenate([np.zeros_like(logits), logits], axis=1)
+    shares = np.zeros((len(logits), logits.shape[2], job.n_classes))
+    shares[..., present] = softmax(logits, axis=1).transpose(0, 2, 1)
+    return shares

@@ -9,10 +9,10 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge, RidgeClassifier
 
+from fewer._compiled.cholesky import dot, factorise, solve_backwards
 from fewer._compiled.jit import inline, kernel
 from fewer._compiled.lanes import (
     WIDTH,
@@ -25,7 +25,6 @@ from fewer._compiled.lanes import (
     pointer,
     spread,
     store,
-    total,
 )
 from fewer._run import Masks
 from fewer._scoring.engines.base import (
@@ -34,16 +33,13 @@ from fewer._scoring.engines.base import (
     FoldData,
     Job,
     check_settings,
+    class_responses,
     fold_classes,
     require,
     row_weights,
     trial_fit,
 )
 
-# A pivot below this share of its diagonal entry has lost too many digits.
-_MIN_PIVOT = 1e-11
-# A pivot below this share counts as zero.
-_ZERO_PIVOT = 1e-13
 # LDA may drop a direction that holds less than this share of the variance between the class means.
 _MIN_BETWEEN_SHARE = 1e-6
 
@@ -106,11 +102,7 @@ class _GramEngine(Engine):
                 codes[mask] = loaded.present.take(winners[:n_test]) if np.isfinite(own).all() else np.nan
         if self.job.response != "predict_proba":
             return codes if vote else scores[:, 0, :n_test]
-        if n_scores == 1:
-            scores = np.concatenate([np.zeros_like(scores), scores], axis=1)
-        shares = np.zeros((len(masks), n_test, self.job.n_classes))
-        shares[..., loaded.present] = softmax(scores[..., :n_test], axis=1).transpose(0, 2, 1)
-        return shares
+        return class_responses(self.job, loaded.present, scores[..., :n_test])
 
 
 class RidgeEngine(_GramEngine):
@@ -230,17 +222,6 @@ def _eigenvalues_exceed(floor: float, gram: np.ndarray, live: np.ndarray) -> boo
 
 
 @inline
-def _dot(a: Pointer, b: Pointer, length: int) -> float:
-    sums, whole = spread(0.0), length - length % WIDTH
-    for at in range(0, whole, WIDTH):
-        sums = multiply_add(load(a, at), load(b, at), sums)
-    result = total(sums)
-    for at in range(whole, length):
-        result += a[at] * b[at]
-    return result
-
-
-@inline
 def _gather(system: _System, columns: Pointer, size: int, matrix: Pointer, width: int) -> None:
     """The upper triangle of the subset's Gram matrix, with the right-hand sides as further columns."""
     n_columns, n_train = system.train.shape
@@ -255,52 +236,9 @@ def _gather(system: _System, columns: Pointer, size: int, matrix: Pointer, width
         else:
             source = pointer(system.train, columns[i] * n_train)
             for j in range(i, size):
-                row[j] = _dot(source, pointer(system.train, columns[j] * n_train), n_train)
+                row[j] = dot(source, pointer(system.train, columns[j] * n_train), n_train)
         for score in range(len(system.sides)):
             row[size + score] = system.sides[score, columns[i]]
-
-
-@kernel
-def _factor(source: Pointer, shift: float, size: int, width: int, matrix: Pointer) -> int:
-    """Write the Cholesky factor of a shifted triangle, which solves its further columns forwards.
-
-    Returns the number of columns that depend on earlier ones, whose rows are left zero, or -1 if the
-    matrix is not positive or has too few digits left to tell.
-    """
-    n_dependent = 0
-    for top in range(0, size, 4):
-        first = top - top % WIDTH
-        for at in range(first, width, WIDTH):
-            a = b = c = d = spread(0.0)
-            for above in range(top):
-                factors, lanes = pointer(matrix, above * width + top), load(matrix, above * width + at)
-                a, b = multiply_add(spread(factors[0]), lanes, a), multiply_add(spread(factors[1]), lanes, b)
-                c, d = multiply_add(spread(factors[2]), lanes, c), multiply_add(spread(factors[3]), lanes, d)
-            for i, sums in enumerate((a, b, c, d)):
-                store(matrix, (top + i) * width + at, load(source, (top + i) * width + at) - sums)
-        for i in range(top, min(top + 4, size)):
-            row = pointer(matrix, i * width)
-            for above in range(top, i):
-                add_scaled(row, -matrix[above * width + i], pointer(matrix, above * width), first, width)
-            row[i] += shift
-            diagonal = source[i * width + i] + shift
-            dependent = abs(row[i]) <= _ZERO_PIVOT * diagonal
-            if not (dependent or row[i] > _MIN_PIVOT * abs(diagonal)):
-                return -1
-            n_dependent += dependent
-            scale = spread(0.0 if dependent else 1 / np.sqrt(row[i]))
-            for at in range(first, width, WIDTH):
-                store(row, at, load(row, at) * scale)
-    return n_dependent
-
-
-@kernel
-def _solve_backwards(matrix: Pointer, size: int, width: int, solution: Pointer) -> None:
-    """Back-substitute in place. A dependent column gets the coefficient 0."""
-    for i in range(size - 1, -1, -1):
-        row = pointer(matrix, i * width + i)
-        rest = solution[i] - _dot(pointer(row, 1), pointer(solution, i + 1), size - 1 - i)
-        solution[i] = rest * (1 / row[0]) if row[0] else 0.0
 
 
 @kernel
@@ -318,12 +256,12 @@ def _fill_null_space(
         vector = pointer(basis, n_found * width)
         for i in range(width):
             vector[i] = matrix[i * width + column] if i < column else 0.0
-        _solve_backwards(matrix, column, width, vector)
+        solve_backwards(matrix, column, width, vector)
         vector[column] = -1.0
         for earlier in range(n_found):
             other = pointer(basis, earlier * width)
-            add_scaled(vector, -_dot(vector, other, size), other, 0, width)
-        scale = 1 / np.sqrt(_dot(vector, vector, size))
+            add_scaled(vector, -dot(vector, other, size), other, 0, width)
+        scale = 1 / np.sqrt(dot(vector, vector, size))
         for side in range(size, size + n_scores):
             vector[side] = 0.0
         for i in range(column + 1):
@@ -386,20 +324,20 @@ def _solve_masks(
         solutions = pointer(matrix, (size + 3) * width)
         _gather(system, columns, size, source, width)
         # The factor exists with the floor taken off the diagonal only if every eigenvalue is above it.
-        if system.floor and _factor(source, -system.floor, size, width, matrix):
-            if _factor(source, 0.0, size, width, matrix) <= 0:
+        if system.floor and factorise(source, -system.floor, size, width, matrix):
+            if factorise(source, 0.0, size, width, matrix) <= 0:
                 continue
             _fill_null_space(source, matrix, size, width, n_scores, solutions)
-            if _factor(source, -system.floor, size, width, matrix):
+            if factorise(source, -system.floor, size, width, matrix):
                 continue
-        if _factor(source, system.shift, size, width, matrix):
+        if factorise(source, system.shift, size, width, matrix):
             continue
         for score in range(n_scores):
             for i in range(size):
                 solutions[score * width + i] = matrix[i * width + size + score]
         for a in range(len(system.priors)):
             for b in range(a + 1):
-                product = _dot(pointer(solutions, a * width), pointer(solutions, b * width), size)
+                product = dot(pointer(solutions, a * width), pointer(solutions, b * width), size)
                 product *= np.sqrt(system.priors[a] * system.priors[b])
                 between[a * n_scores + b] = between[b * n_scores + a] = product
         if _has_weak_direction(between, len(system.priors), size):
@@ -408,8 +346,8 @@ def _solve_masks(
         for score in range(n_scores):
             solution, offset = pointer(solutions, score * width), system.offsets[score]
             if len(system.priors):
-                offset -= _dot(solution, solution, size) / 2
-            _solve_backwards(matrix, size, width, solution)
+                offset -= dot(solution, solution, size) / 2
+            solve_backwards(matrix, size, width, solution)
             for at in range(0, n_padded, WIDTH):
                 sums = spread(offset)
                 for i in range(size):

@@ -10,8 +10,8 @@ from fewer._core.coded import CodedTable, target_statistics
 from fewer._core.models import BOOSTED_TREES, RECIPES
 from fewer._core.table import as_array
 from fewer._core.target import Target, as_outputs
+from fewer._scoring.binned_kernels import MAX_INPUTS, Data, Growth, as_bins, boost
 from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold
-from fewer._scoring.stand_ins.booster_kernel import MAX_INPUTS, N_BINS, Data, Growth, boost
 
 N_TREES, RATE = 40, 0.2
 _N_LEAVES, _MIN_LEAF, _L2 = 10, 10, 10.0
@@ -60,7 +60,9 @@ class BoosterFold(StandInFold):
         self._inputs: dict[int, np.ndarray] = {}
         # A small table cannot spare as many rows for a leaf, or for shrinking it.
         smallness = min(1.0, len(train) / (40 * _MIN_LEAF))
-        self._growth = Growth(_N_LEAVES, max(1, round(_MIN_LEAF * smallness)), RATE, _L2 * smallness)
+        self._growth = Growth(
+            _N_LEAVES, max(1, round(_MIN_LEAF * smallness)), RATE, _L2 * smallness, 0.5, _N_LEAVES
+        )
         self._n_trees = round(N_TREES * (1 if len(self._outputs) <= _FEW_SCORES else _MORE_TREES))
         self._first_draws = self._draw(0)
 
@@ -133,17 +135,3 @@ class BoosterFold(StandInFold):
         if n_scores > _FEW_SCORES and self.model.link == Link.SOFTMAX:
             mixes = rng.permuted(np.tile(np.arange(n_scores) % 2, (self._n_trees, 1)), axis=1)
         return rng.integers(len(self.train), size=self._n_trees), mixes.astype(np.float32)
-
-
-def as_bins(values: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
-    """Bins of about equal counts, with bin 0 for NaN. Bins that ties leave over go to the rarer values."""
-    known = values if seen is None else values[seen]
-    ordered = np.sort(known[~np.isnan(known)])
-    edges = distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
-    if len(distinct) >= N_BINS:
-        edges = np.unique(ordered[np.arange(N_BINS - 1) * len(ordered) // (N_BINS - 1)])
-        spare = np.linspace(0, len(distinct) - 1, N_BINS - len(edges)).astype(np.intp)
-        edges = np.union1d(edges, distinct[spare])
-    return np.where(np.isnan(values), 0, np.searchsorted(edges, values, side="right").clip(min=1)).astype(
-        np.uint8
-    )

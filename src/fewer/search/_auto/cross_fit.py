@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fewer._core.adjustment import adjustment_for
 from fewer._core.coded import CodedTable
 from fewer._core.fold_plan import plan_cross_fit
 from fewer._core.table import take_rows
@@ -13,7 +14,7 @@ from fewer._parallel.threads import in_threads
 from fewer._run import Masks, Stop
 from fewer._scoring import SubsetScorer
 from fewer._scoring.stand_ins.linear import LinearFold, LinearModel
-from fewer.search._auto.screen import Pool, make_pool
+from fewer.search._auto.screen import MAX_BITS, Pool, make_pool
 from fewer.search._problem import Problem
 
 
@@ -41,6 +42,11 @@ class CrossFit:
         """How many bits are left once those that repeat another in every fold are taken out."""
         return max(self.pool(index).n_distinct for index in range(len(self.folds)))
 
+    @property
+    def screens_find_any(self) -> bool:
+        """Whether most folds' screens have a significant bit."""
+        return bool(np.median([self.pool(index).n_significant for index in range(len(self.folds))]))
+
     def rng(self, *purpose: int) -> np.random.Generator:
         """A generator of its own for each job, so that the order of the jobs changes nothing."""
         return np.random.default_rng([self.problem.seed, *purpose])
@@ -54,8 +60,10 @@ class CrossFit:
         if index not in self._pools:
             fold, rows = self.linear_folds[index], self.counted(self.folds[index][0])
             targets = as_columns(self.target.y[rows], self.target.task)
+            kept = np.flatnonzero(self.space.kept)[:MAX_BITS]
+            adjusted_for = adjustment_for(self.table[rows], kept) if len(kept) else []
             self._pools[index] = make_pool(
-                fold.numbers[rows], fold.sources, targets, self.space, self.rng(index)
+                fold.numbers[rows], fold.sources, targets, adjusted_for, self.space, self.rng(index)
             )
         return self._pools[index]
 

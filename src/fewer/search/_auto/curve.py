@@ -91,9 +91,9 @@ class Curve:
             means[~(gains > _CLEAR_GAIN * _standard_errors(losses[row] - losses))] = np.inf
         return int(np.argmin(tied(means))) if np.isfinite(means).any() else row
 
-    def gains_clearly(self, row: int, *, over: int) -> bool:
-        """In loss or, where the estimator sees more than its stand-in, in the metric."""
-        gains = np.array([self.losses[over] - self.losses[row], self.scores[row] - self.scores[over]])
+    def gains_clearly(self, row: int, other: Curve) -> bool:
+        """Over the first row of a curve: in loss or, where the estimator sees more, in the metric."""
+        gains = np.array([other.losses[0] - self.losses[row], self.scores[row] - other.scores[0]])
         return bool((gains.mean(axis=1) > _CLEAR_GAIN * _standard_errors(gains)).any())
 
     def with_scores(self, real: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The default method: screen, rank, then size on a cross-fitted curve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from fewer._scoring.tuning import suitable_models
 from fewer.search._auto.cross_fit import CrossFit
 from fewer.search._auto.curve import Curve, ladder
 from fewer.search._auto.neighbour_ranker import NeighbourRanker
-from fewer.search._auto.rankers import LinearRanker, Ranker, TreeRanker
+from fewer.search._auto.rankers import LinearRanker, Ranker, StandInRanker, TreeRanker
 from fewer.search._auto.screen import MAX_BITS, count_significant
 from fewer.search._base import Method
 from fewer.search._problem import Problem
@@ -60,7 +60,7 @@ class Auto(Method):
         if (rows := _rows_to_confirm(ranker, curve, row)).size:
             _nominate(ranker, curve.counts[row])
             curve, row = _confirmed(ranker, curve, row, rows)
-        if curve.counts[0] == 0 and not _adds_to_kept(cross_fit, curve, row):
+        if curve.counts[0] == 0 and not cross_fit.screens_find_any and not curve.gains_clearly(row, curve):
             row = 0
         problem.curve = curve.frame(problem.metric, overlap_of(cross_fit.folds))
         within = None if problem.max_loss is None else curve.smallest_within(problem.max_loss)
@@ -83,12 +83,20 @@ def _best_ranker(cross_fit: CrossFit) -> Ranker:
         return _RANKERS[family](cross_fit)
     names = suitable_models(cross_fit.table, cross_fit.target, problem.metric)
     rivals = [kind(cross_fit) for kind in (LinearRanker, TreeRanker) if kind.model_name in names]
-    best = (
-        min(rivals, key=lambda ranker: _curve(ranker, coarse=True).costs.min()) if rivals[1:] else rivals[0]
-    )
+    best = _best_of(rivals) if rivals[1:] else rivals[0]
     if model.is_undecided:
         problem.model = resolve_model(best.model_name, problem.task, problem.seed, problem.y)
     return best
+
+
+def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
+    """The one with the cheapest size, unless another does as well with the kept columns alone."""
+    curves = {ranker: _curve(ranker, coarse=True) for ranker in rivals}
+    best = min(rivals, key=lambda ranker: curves[ranker].costs.min())
+    if curves[best].counts[0] > 0 or best.cross_fit.screens_find_any:
+        return best
+    alone = min(rivals, key=lambda ranker: curves[ranker].losses[0].mean())
+    return best if curves[best].gains_clearly(int(curves[best].costs.argmin()), curves[alone]) else alone
 
 
 def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
@@ -107,12 +115,6 @@ def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
         if losses[-1].mean() > losses.mean(axis=1).min() + _STILL_FALLING:
             break
     return Curve(counts, sizes[counts], losses, scores, limits, trade_off)
-
-
-def _adds_to_kept(cross_fit: CrossFit, curve: Curve, row: int) -> bool:
-    """Whether there is evidence for any column beside the kept ones: in most folds' screens, or held out."""
-    n_significant = [cross_fit.pool(index).n_significant for index in range(len(cross_fit.folds))]
-    return bool(np.median(n_significant)) or curve.gains_clearly(row, over=0)
 
 
 def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:

@@ -48,21 +48,24 @@ class Pool:
 
 
 def make_pool(
-    numbers: Numbers, sources: np.ndarray, targets: np.ndarray, space: Space, rng: np.random.Generator
+    numbers: Numbers,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    adjusted_for: list[np.ndarray],
+    space: Space,
+    rng: np.random.Generator,
 ) -> Pool:
     """Screen ``numbers``, whose columns come from the table's columns ``sources``."""
     owners = space.bit_of[sources]
     free = numbers if (owners >= 0).all() else take_columns(numbers, owners >= 0)
-    if (kept := space.kept[sources]).any():
-        free, targets = _adjusted(
-            free, targets, as_array(take_columns(numbers, np.flatnonzero(kept)[:MAX_BITS]))
-        )
+    if adjusted_for:
+        free, targets = _adjusted(free, targets, np.hstack(adjusted_for))
     strength, significant, in_pairs = (
         space.strongest(1.0 * each, sources[owners >= 0]) for each in screen(free, targets, rng)
     )
     interacting = np.argsort(-in_pairs, kind="stable")[: min(_MAX_INTERACTING, np.count_nonzero(in_pairs))]
     ranking = np.lexsort((-strength, -significant))
-    is_copy = np.isin(ranking, _copies(numbers, owners, kept, ranking[:MAX_BITS]))
+    is_copy = np.isin(ranking, _copies(numbers, owners, space.kept[sources], ranking[:MAX_BITS]))
     n_significant, ranking = (
         int(significant[ranking[~is_copy]].sum()),
         ranking[np.argsort(is_copy, kind="stable")],
@@ -73,8 +76,6 @@ def make_pool(
 def _adjusted(free: Numbers, targets: np.ndarray, kept: np.ndarray) -> tuple[Numbers, np.ndarray]:
     """Less what the ``kept`` inputs explain, so that a column counts only for what it adds to those."""
     basis = linalg.orth(np.column_stack([np.ones(len(kept)), kept]), rcond=1e-8)
-    if 2 * basis.shape[1] > len(kept):  # too little would be left to test
-        return free, targets
     if isinstance(free, np.ndarray):
         free = free - basis @ (basis.T @ free)
     return free, targets - basis @ (basis.T @ targets)
