@@ -1,4 +1,4 @@
-"""Every engine against its estimator, over seeded draws of the settings, tables and metrics that it accepts."""
+"""Every engine against its estimator, over seeded draws of settings, tables and metrics."""
 
 import numpy as np
 import pytest

@@ -1,7 +1,7 @@
 """`compare`: several methods on the same folds and budget."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -16,14 +16,14 @@ from fewer._assessment.procedure import as_procedure, searchers_of, without_sele
 from fewer._assessment.result import Assessment, as_data
 from fewer._assessment.study import plan_study
 from fewer._assessment.summary import summarise
-from fewer._core.fold_plan import FoldPlan
+from fewer._core.fold_plan import HURRIED_ROWS, MAX_SCORED_ROWS, FoldPlan
 from fewer._core.seeds import RandomState
 from fewer._selector import FeatureSelector
 from fewer.search import Method
 from fewer.search._registry import resolve_search
 
 ALL_COLUMNS, RANDOM_SEARCH = "all columns", "random search"
-_DEFAULT_BUDGET = 2_000
+_DEFAULT_BUDGET, _HURRIED_BUDGET = 2_000, 1_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +49,7 @@ class Comparison:
     assessments: dict[str, Assessment]
     max_evals: int
     _estimates: dict[str, Estimate]
+    _is_hurried: bool
 
     @property
     def cautions(self) -> list[str]:
@@ -127,6 +128,8 @@ class Comparison:
                 _verdict(methods["vs_random"], methods["p_vs_random"], RANDOM_SEARCH),
             ]
         budget = f"Each search could score {self.max_evals:,} subsets in each fold."
+        if self._is_hurried:
+            budget += f" All but auto scored them on one split of {HURRIED_ROWS:,} rows, unless given a cv."
         if len(cut := methods.index[methods["cut_short"] > 0]):
             budget += f" Cut short, and perhaps better with more: {', '.join(cut)}."
         method = (
@@ -214,8 +217,8 @@ def compare(
         search by its default too.
     max_evals : int, default=None
         The subsets that each search may score in each fold. By default the smallest ``max_evals``
-        among the methods, or 2,000. It cuts a search short and never lengthens one, apart from
-        random search, which uses it up. scikit-learn's own selectors cannot be held to it.
+        among the methods, or 2,000, or 1,000 on a tall table. It cuts a search short and never lengthens
+        one, apart from random search, which uses it up. scikit-learn's own selectors cannot be held to it.
     n_jobs : int, default=None
         Folds to work on at once. It never changes the result.
     random_state : int, generator or None, default=None
@@ -238,14 +241,16 @@ def compare(
     procedures = _named_procedures(methods, y, groups)
     procedures[RANDOM_SEARCH] = _at_random(next(iter(procedures.values())))
     searchers = [step for procedure in procedures.values() for step in searchers_of(procedure)]
-    if max_evals is None:
-        max_evals = min((s.max_evals for s in searchers if s.max_evals is not None), default=_DEFAULT_BUDGET)
-    check_scalar(max_evals, "max_evals", Integral, min_val=1)
-    for step in searchers:
-        step.max_evals = max_evals
+    if max_evals is not None:
+        check_scalar(max_evals, "max_evals", Integral, min_val=1)
     study, subjects = plan_study(
         list(procedures.values()), X, y, groups, sample_weight, cv, scoring, random_state
     )
+    study = replace(study, is_hurried=len(study.plan.folds[0][0]) > MAX_SCORED_ROWS)
+    budgets = (step.max_evals for step in searchers if step.max_evals is not None)
+    max_evals = max_evals or min(budgets, default=_HURRIED_BUDGET if study.is_hurried else _DEFAULT_BUDGET)
+    for step in searchers:
+        step.max_evals = max_evals
     assessments, estimates, baselines = {}, {}, {}
     for name, subject, trials in zip(
         procedures, subjects, run_trials(subjects, study, n_jobs, verbose), strict=True
@@ -262,7 +267,7 @@ def compare(
             table.loc[label, ["score", "low", "high", "n_features", "cut_short"]] = figures
             estimates[label] = baseline
             shown.append(baseline)
-    return Comparison(table.astype({"cut_short": int}), assessments, max_evals, estimates)
+    return Comparison(table.astype({"cut_short": int}), assessments, max_evals, estimates, study.is_hurried)
 
 
 def _named_procedures(methods: Any, y: Any, groups: Any) -> dict[str, Any]:

@@ -253,7 +253,7 @@ def interval_of(
 ) -> tuple[float, float]:
     """The 95% interval of these answers, whose estimate is ``whole``.
 
-    It reaches further by ``lean``, but by one standard error at most.
+    It reaches further by ``lean``, but by half as far again at most.
     """
     estimates = [whole]
     if (
@@ -270,8 +270,8 @@ def interval_of(
         ]
     lows, highs = np.transpose([_interval(each, study.plan, *limits) for each in estimates])
     low, high = float(lows[:2].min()), float(highs[::2].max())
-    reach = min(abs(lean), _error(whole, study.plan)[0])
-    return (max(low - reach, limits[0]), high) if lean < 0 else (low, min(high + reach, limits[1]))
+    reach = float(np.clip(lean, (low - whole.value) / 2, (high - whole.value) / 2))
+    return max(low + min(reach, 0), limits[0]), min(high + max(reach, 0), limits[1])
 
 
 def _interval(estimate: Estimate, plan: FoldPlan, worst: float, best: float) -> tuple[float, float]:

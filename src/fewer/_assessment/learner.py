@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
@@ -14,7 +15,7 @@ from fewer._assessment.answers import Answers, answer, guess
 from fewer._assessment.procedure import reads_cells, selects, steps_of, without_selection
 from fewer._assessment.study import Study
 from fewer._core.fold_plan import MAX_SCORED_ROWS, Rows, inner_cv, inner_groups
-from fewer._core.models import TUNERS, Model, takes_weights
+from fewer._core.models import TUNERS, Model, takes_weights, traits_of
 from fewer._core.splits import list_folds, sample_rows
 from fewer._core.table import Table, as_table, take_columns, take_rows
 from fewer._run import Masks
@@ -57,6 +58,13 @@ class Learner:
         steps = [clone(step) for step in earlier if not selects(step)]
         rows = last._training.rows.without_cells() if last._training else rows
         return cls(steps, last._model, rows, train, reads_cells(fitted), seed, last.engine != "sklearn")
+
+    @property
+    def signature(self) -> str | None:
+        """Equal for learners that give the same model on the same rows. None where that is not known."""
+        if self.steps or self.model is None or not self.model.is_named:
+            return None
+        return joblib.hash([self.model.estimator, self.rows.groups, self.rows.times])
 
     def table(self, study: Study, columns: np.ndarray) -> Table:
         table = study.typed if self.is_typed else study.X
@@ -116,7 +124,11 @@ class Learner:
             scoring=study.metric.scoring,
             sample_weight=take_rows(target.weights, rows),
             task=target.task,
-            engine="approximate" if self.may_approximate else "sklearn",
+            engine="sklearn"
+            if not self.may_approximate
+            else "auto"
+            if traits_of(steps[-1]).engine
+            else "approximate",
             random_state=self.seed,
         )
 

@@ -1,9 +1,12 @@
 """`assess`: the whole selection, repeated inside each outer fold."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import batched
 from typing import Any
 
+import numpy as np
 from joblib import effective_n_jobs
 
 from fewer._assessment.delivery import deliver, holds_selection
@@ -14,7 +17,7 @@ from fewer._assessment.procedure import (
 from fewer._assessment.result import Assessment
 from fewer._assessment.study import Study, Subject, plan_study
 from fewer._assessment.summary import summarise
-from fewer._assessment.trial import Trial, run_trial
+from fewer._assessment.trial import Trial, baseline_of, run_trial
 from fewer._assessment.workers import Task, workers
 from fewer._core.seeds import RandomState
 
@@ -83,10 +86,12 @@ def assess(
     )
     fitted = selector if holds_selection(selector, study) else None
     folds, inner_jobs = range(len(study.plan.folds)), _inner_jobs(study, 1, n_jobs)
-    with workers(study, [subject], n_jobs, verbose, 2 * len(folds) + 1) as run:
+    with workers(study, [subject], n_jobs, verbose, 3 * len(folds) + 1) as run:
         *trials, delivery = run(
             [*_trials(subject, study, inner_jobs), partial(deliver, subject, fitted, n_jobs=inner_jobs)]
         )
+
+        (trials,) = _with_baselines(run, [subject], [trials], study)
 
         def in_each_fold(work: Callable[..., Any]) -> list[Any]:
             return run([partial(work, trials[index], index, delivery) for index in folds])
@@ -105,7 +110,7 @@ def run_trials(
 ) -> list[list[Trial]]:
     """Every procedure on every fold."""
     n_folds = len(study.plan.folds)
-    with workers(study, subjects, n_jobs, verbose, len(subjects) * n_folds) as run:
+    with workers(study, subjects, n_jobs, verbose, (len(subjects) + 1) * n_folds) as run:
         trials = run(
             [
                 task
@@ -113,7 +118,33 @@ def run_trials(
                 for task in _trials(subject, study, _inner_jobs(study, len(subjects), n_jobs))
             ]
         )
-    return [trials[start : start + n_folds] for start in range(0, len(trials), n_folds)]
+        return _with_baselines(run, subjects, list(batched(trials, n_folds, strict=True)), study)
+
+
+def _with_baselines(
+    run: Callable[[list[Task]], list[Any]],
+    subjects: Sequence[Subject],
+    trials: Sequence[Sequence[Trial]],
+    study: Study,
+) -> list[list[Trial]]:
+    """Procedures that learn with the same named model in a fold share its fit on all columns."""
+    tasks: dict[tuple[Any, ...], Task] = {}
+    keys = []
+    for number, (subject, folds) in enumerate(zip(subjects, trials, strict=True)):
+        columns = np.setdiff1d(np.arange(study.X.shape[1]), list(subject.set_aside))
+        keys.append(
+            [
+                (index, trial.learner.signature or number, *subject.set_aside)
+                for index, trial in enumerate(folds)
+            ]
+        )
+        for index, (key, trial) in enumerate(zip(keys[-1], folds, strict=True)):
+            tasks.setdefault(key, partial(baseline_of, trial.learner, columns, index))
+    answers = dict(zip(tasks, run(list(tasks.values())), strict=True))
+    return [
+        [replace(trial, baseline=answers[key]) for key, trial in zip(*pair, strict=True)]
+        for pair in zip(keys, trials, strict=True)
+    ]
 
 
 def _trials(subject: Subject, study: Study, n_jobs: int | None) -> list[Task]:

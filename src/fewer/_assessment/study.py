@@ -47,6 +47,8 @@ class Study:
     formula: Formula | None
     #: Whether the caller named the metric, and did not leave it to the selector.
     scoring_given: bool
+    #: Whether searches score their subsets on one small split, as in a comparison on a tall table.
+    is_hurried: bool = False
 
     @cached_property
     def coded(self) -> CodedTable:

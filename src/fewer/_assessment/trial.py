@@ -28,8 +28,6 @@ from fewer._selector.searcher import Settled
 @dataclass(frozen=True, eq=False)
 class Trial:
     answers: Answers
-    #: Or why the model cannot do without the selection.
-    baseline: Answers | str
     offered: list[Any]
     chosen: list[Any]
     n_evals: float
@@ -40,6 +38,8 @@ class Trial:
     #: The positions of the columns in ``keep``, and the model's answers on those alone.
     kept: np.ndarray
     kept_alone: Answers | None
+    #: On all columns, once that is known; or why the model cannot do without the selection.
+    baseline: Answers | str = ""
 
 
 @dataclass
@@ -66,7 +66,7 @@ def fit_procedure(
     fitted, structure = seeded_clone(subject.procedure, seed), study.plan.structure.take(train)
     for step, metric in zip(searchers_of(fitted), subject.metrics, strict=True):
         step._settled = Settled(
-            subject.set_aside if step is steps_of(fitted)[0][1] else None, metric, structure
+            subject.set_aside if step is steps_of(fitted)[0][1] else None, metric, structure, study.is_hurried
         )
         _work_quietly(step, n_jobs, halt)
     fitted.fit(X, study.target.y[train], **prepare_steps(fitted, study, train, X, seed))
@@ -86,20 +86,12 @@ def run_trial(subject: Subject, index: int, *, study: Study, n_jobs: int | None,
             error.add_note(f"This is about the {len(train):,} training rows of outer fold {index + 1}.")
             raise
         searchers, learner = searchers_of(fitted), Learner.of(fitted, study, train, seed)
-        baseline: Answers | str
-        try:
-            baseline = learner.answers(
-                study, np.setdiff1d(np.arange(table.shape[1]), list(subject.set_aside)), test
-            )
-        except REFIT_ERRORS as error:  # say, on a column that the search avoided
-            baseline = str(error).partition("\n")[0]
         labels, kept_alone = list(labels_of(table)), None
         if len(kept := columns_kept(fitted, labels)):
             with suppress(*REFIT_ERRORS):
                 kept_alone = learner.answers(study, kept, test)
         return Trial(
             answer(fitted, table, study, test),
-            baseline,
             *columns_chosen(fitted, labels),
             sum(step.n_evals_ for step in searchers) if searchers else np.nan,
             any(step.stop_reason_ in ("max_evals", "max_time") for step in searchers),
@@ -108,6 +100,16 @@ def run_trial(subject: Subject, index: int, *, study: Study, n_jobs: int | None,
             kept,
             kept_alone,
         )
+
+
+def baseline_of(
+    learner: Learner, columns: np.ndarray, index: int, *, study: Study, halt: Halt
+) -> Answers | str:
+    try:
+        with halt.configured():
+            return learner.answers(study, columns, study.plan.folds[index][1])
+    except REFIT_ERRORS as error:  # say, on a column that the search avoided
+        return str(error).partition("\n")[0]
 
 
 def _work_quietly(step: Any, n_jobs: int | None, halt: Halt) -> None:

@@ -12,6 +12,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 from sklearn.utils import check_scalar
 
@@ -33,6 +34,10 @@ _HELD_OUT_FROM_NEIGHBOURS = 2_000
 # A search that samples rows scores its subsets on this many.
 MAX_SCORED_ROWS = 10_000
 _MAX_CROSS_FIT_FOLDS = 10
+#: A search in a hurry learns from half of this many rows, and scores on the rest.
+HURRIED_ROWS = 4_000
+# The one fold of a very tall table learns from so many cells, but from at least so many rows.
+_MAX_LEARNED_CELLS, _MIN_LEARNED_ROWS = 50_000_000, 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +132,13 @@ def plan_search_folds(
         if all(has_score(test) for _, test in folds):
             break
     return RowSample(taken, folds)
+
+
+def plan_one_split(rows: Rows, task: Task, rng: np.random.Generator, seed: int) -> RowSample:
+    """Rows and one fold on which a subset costs a twentieth of what it does on the usual ones."""
+    taken = sample_rows(rows.y, task, HURRIED_ROWS, rng, evenly=0.05)
+    part = rows.without_cells().take(taken)
+    return RowSample(taken, [part.default_folds(task, seed, 2 if part.times is None else 1)[0]])
 
 
 def plan_cross_fit(rows: Rows, task: Task, folds: Sequence[Fold], own_folds: bool, seed: int) -> RowSample:
@@ -265,6 +277,7 @@ def plan_outer_folds(
     if is_inferred and structure.times is not None:
         count = 1 if tall else 5 if cv is None else check_scalar(cv, "cv", Integral, min_val=2)
         periods = folds_in_time(structure.times, class_codes(y, task), count, n_held if tall else n_rows // 2)
+        periods = [_affordable(periods[0], rows, task, seed, latest=True)] if tall else periods
         return FoldPlan(periods, groups, structure.times, given, seed, structure, is_inferred)
     if gaps and tall:
         cv = [(np.arange(n_rows - n_held - max(gaps)), np.arange(n_rows - n_held, n_rows))]
@@ -272,7 +285,7 @@ def plan_outer_folds(
         cv = _in_time(cv, n_rows, max(gaps))
     folds: Sequence[Fold]
     if tall and not gaps and (groups is None or len(np.unique(groups)) >= 5 * _HELD_OUT_GROUPS):
-        folds = [_one_part(y, groups, n_held / n_rows, seed)]
+        folds = [_affordable(_one_part(y, groups, n_held / n_rows, seed), rows, task, seed, latest=False)]
     else:
         heeded = None if isinstance(cv, TimeSeriesSplit) else groups
         count = int(cv) if is_inferred and cv is not None else 10 if n_rows < _MANY_ROWS else 5
@@ -293,6 +306,14 @@ def plan_outer_folds(
     return FoldPlan(
         folds, groups, times, folds if np.iterable(given) else given, seed, structure, is_inferred
     )
+
+
+def _affordable(fold: Fold, rows: Rows, task: Task, seed: int, *, latest: bool) -> Fold:
+    """With no more training rows than a model on all columns can copy and learn from in reasonable time."""
+    (train, test), most = fold, max(_MIN_LEARNED_ROWS, _MAX_LEARNED_CELLS // rows.X.shape[1])
+    if latest or sparse.issparse(rows.X):
+        return train[-most:] if latest else train, test
+    return train[sample_rows(rows.y[train], task, most, np.random.default_rng(seed), evenly=0.005)], test
 
 
 def keeps_whole(folds: Iterable[Fold], groups: np.ndarray) -> bool:

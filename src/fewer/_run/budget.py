@@ -5,6 +5,7 @@ import sys
 from numbers import Integral, Real
 from time import perf_counter
 
+import numpy as np
 from sklearn.utils import check_scalar
 
 # Short enough for Ctrl-C and max_time to feel prompt, long enough to hide the cost of a call.
@@ -13,6 +14,14 @@ _SLICE_SECONDS = 0.25
 
 class Stop(Exception):
     """Unwinds a search that may not go on. Its argument names the reason."""
+
+
+class CutShort(Stop):
+    """Time ran out between the folds of a batch. ``scores`` are the means of those that were fitted."""
+
+    def __init__(self, scores: np.ndarray) -> None:
+        super().__init__("max_time")
+        self.scores = scores
 
 
 class Budget:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 
 @contextmanager
@@ -15,10 +16,18 @@ def progress_bar(title: str, read: Callable[[], tuple[float, str]], *, shown: bo
     from rich.progress_bar import ProgressBar
     from rich.table import Table
 
+    started = monotonic()
+
     def draw() -> Table:
         share, remark = read()
         line = Table.grid(padding=(0, 1))
-        line.add_row(title, ProgressBar(total=1, completed=share, width=24), f"{share:4.0%}", remark)
+        line.add_row(
+            title,
+            ProgressBar(total=1, completed=share, width=24),
+            f"{share:4.0%}",
+            f"{monotonic() - started:.0f} s",
+            remark,
+        )
         return line
 
     console = Console(stderr=True, markup=False)

@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from fewer._run.budget import Budget, Stop
+from fewer._run.budget import Budget, CutShort, Stop
 from fewer._run.checkpoint import ScoreLog
 from fewer._run.limits import Limits, Masks, Scores
 
@@ -206,10 +206,22 @@ class Run:
         return scores
 
     def _evaluate(self, masks: Masks) -> Scores:
-        if self._log is None:
-            scores = self._timed_objective(masks)
-        else:
-            scores = self._log.complete(masks, self._timed_objective)
+        try:
+            scores = (
+                self._timed_objective(masks)
+                if self._log is None
+                else self._log.complete(masks, self._timed_objective)
+            )
+        except CutShort as cut:
+            # Such scores are not comparable with others, so they count only where there is no answer yet.
+            if self.winner is None and len(cut.scores) == len(masks):
+                self._record(masks, cut.scores)
+            if self.winner is None and not self.limits.admits(self.limits.sizes(masks[:1]))[0]:
+                self._score_repaired(masks[0])
+            raise
+        return self._record(masks, scores)
+
+    def _record(self, masks: Masks, scores: Scores) -> Scores:
         scores = np.where(np.isnan(scores), -np.inf, scores)
         if self.archive is not None:
             self.archive.record(masks, scores)

@@ -273,6 +273,7 @@ class Forest(NamedTuple):
     n_trees: int
     n_tried: int  # inputs at each node
     n_drawn: int  # rows for each tree; 0 takes every row once
+    lots: Array  # the rows to draw from, each as often as its weight asks
     min_leaf: int
     min_split: int
     max_depth: int
@@ -352,12 +353,12 @@ def _best_cut(
 
 @inline
 def _drawn_cut(node: _Node, bins: Pointer, centres: Pointer, share: float) -> tuple[np.float32, int]:
-    """The gain and the bin of a cut at a ``share`` of the way from an input's least value to its greatest."""
+    """The gain and the bin of a cut at a ``share`` of the way along an input's range; -1 if it has none."""
     low, high, gain = N_BINS, 0, f32(0)
     for i in range(0, node.size, node.step):
         low, high = min(low, int(bins[node.rows[i]])), max(high, int(bins[node.rows[i]]))
     if low == high:
-        return gain, low
+        return f32(-1), low
     cut, value = low, centres[low] + share * (centres[high] - centres[low])
     for half in (16, 8, 4, 2, 1):
         cut += half * ((cut + half < high) & (centres[min(cut + half, high)] <= value))
@@ -373,15 +374,15 @@ def _drawn_cut(node: _Node, bins: Pointer, centres: Pointer, share: float) -> tu
 
 @inline
 def _bootstrap(
-    data: Data, n_drawn: int, state: int, counts: Array, rows: Array, packed: Array
+    data: Data, forest: Forest, state: int, counts: Array, rows: Array, packed: Array
 ) -> tuple[int, int]:
     """Draw a tree's rows and pack their pairs. Returns how many rows there are, and the generator's state."""
     (n_scores, n_train), mass, n_rows = data.outputs.shape, 1e-12, 0
     for row in range(n_train):
-        counts[row] = n_drawn == 0
-    for _ in range(n_drawn):
+        counts[row] = forest.n_drawn == 0
+    for _ in range(forest.n_drawn):
         state = _random(state)
-        counts[np.uintp(_below(state, n_train))] += 1
+        counts[forest.lots[np.uintp(_below(state, len(forest.lots)))]] += 1
     for row in range(n_train):
         mass += counts[row] * data.weights[row]
         rows[np.uintp(n_rows)] = row
@@ -413,7 +414,7 @@ def grow_forest(data: Data, forest: Forest, inputs: Array, scratch: tuple[Array,
     out[:] = 0
     for tree in range(forest.n_trees):
         state = _random((tree + 1) * 2654435761 & 0xFFFFFFFF)
-        size, state = _bootstrap(data, forest.n_drawn, state, counts, trains, packed)
+        size, state = _bootstrap(data, forest, state, counts, trains, packed)
         for row in range(n_train, n_rows):
             tests[row - n_train] = row
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3], stack[0, 4] = 0, size, 0, n_rows - n_train, 0
@@ -455,6 +456,8 @@ def grow_forest(data: Data, forest: Forest, inputs: Array, scratch: tuple[Array,
                     state, start = _random(state), finer + own[at]
                     centres = pointer(forest.centres, start // n_rows * N_BINS)
                     gain, drawn = _drawn_cut(node, pointer(data.bins, start), centres, state / 2**32)
+                    # In a sample, a cut that gains nothing does not show that the node is a leaf.
+                    can_split &= gain < 0 or step > 1
                     if gain > best:
                         best, column, cut = gain, own[at], drawn
             if best <= 0:

@@ -19,6 +19,7 @@ from fewer._core.splits import Fold
 from fewer._core.table import Table, take_columns, take_rows
 from fewer._core.target import FoldTargets, Target
 from fewer._run import Masks, Scores
+from fewer._run.budget import CutShort
 from fewer._scoring.prepared import EngineUnsupported, PreparedFold, PreparedTable
 
 Outcome = tuple[Scores, Exception | None]
@@ -69,6 +70,8 @@ class CloneBackend:
         self._estimator, self._X, self._folds, self._fold_scorer = estimator, X, folds, fold_scorer
         self._table, self._n_jobs, self._prefer = table, n_jobs, prefer
         self._kept: dict[int, PreparedFold | None] = {}
+        #: Asked before each fold but the first. If it says so, the others are not fitted.
+        self.is_out_of_time: Callable[[], bool] | None = None
 
     def fold_scores(self, masks: Masks, wanted: np.ndarray) -> Outcome:
         """Scores of the wanted (mask, fold) cells, in an array of that shape, and the first error."""
@@ -86,16 +89,22 @@ class CloneBackend:
         if n_workers == 1:
             outcomes = [_fit_and_score(*task) for task in tasks]
         else:
-            outcomes = Parallel(self._n_jobs, prefer=self._prefer)(
-                delayed(_fit_and_score)(*task) for task in tasks
-            )
+            outcomes = Parallel(
+                self._n_jobs,
+                prefer=self._prefer,
+                pre_dispatch="n_jobs" if self.is_out_of_time else "2*n_jobs",
+            )(delayed(_fit_and_score)(*task) for task in tasks)
         scores = np.full(wanted.shape, np.nan)
-        for cell, (values, _) in zip(cells, outcomes, strict=True):
+        for cell, (values, _) in zip(cells, outcomes, strict=False):
             scores[cell] = values
+        if len(outcomes) < len(cells):
+            raise CutShort(np.ma.masked_invalid(scores).mean(axis=1).filled(np.nan))
         return scores, next((error for _, error in outcomes if error is not None), None)
 
     def _tasks(self, masks: Masks, cells: list[tuple[np.ndarray, int]], parallel: bool) -> Iterator[Any]:
         for rows, index in cells:
+            if index != cells[0][1] and self.is_out_of_time and self.is_out_of_time():
+                return
             prepared = self._prepared(index)
             estimator = self._estimator if prepared is None or self._table is None else self._table.model
             data = self._X if prepared is None else prepared

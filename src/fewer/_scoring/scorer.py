@@ -196,6 +196,14 @@ class SubsetScorer:
             return None
         return None if self._compiled is None else self._compiled.responses(masks)
 
+    def _gap_in_first_fold(self, mask: Masks) -> float:
+        """How much higher the real estimator scores there than the engine or stand-in does."""
+        wanted = np.arange(len(self.folds))[None] == 0
+        real, own = (
+            self._noted(self._score_here(mask[None], wanted, by_engine=each)) for each in (False, True)
+        )
+        return float(real[0, 0] - own[0, 0])
+
     @property
     def n_workers(self) -> int:
         """How many subsets can be scored side by side."""

@@ -25,6 +25,7 @@ from fewer._scoring.stand_ins.booster import N_TREES, RATE, Booster
 from fewer._scoring.stand_ins.linear import PENALTY_PER_INPUT, SHRINKAGE, LinearModel
 
 _LEARNING_RATE = 0.1
+_MAX_TREE_ROWS = 20_000_000
 # scikit-learn's boosted trees need a dense table, also for the baseline on all columns.
 _MAX_DENSE_CELLS = 20_000_000
 # Boosting is watched in quarters of a usual fit, for up to this many.
@@ -138,8 +139,12 @@ def _tree_settings(stand_in: Booster, folds: list[Fold], n_rows: int) -> dict[st
         if losses[-1] > 0.997 * losses[-2]:
             break
     n_parts, beyond = int(np.argmin(losses)) or _PARTS, n_rows / stand_in.table.shape[0]
+    n_trees = min(300, round(n_parts / _PARTS * N_TREES * RATE / _LEARNING_RATE * beyond**0.5))
+    # With very many rows each tree is sure, so fewer and longer steps lose nothing.
+    haste = float(np.clip(n_trees * n_rows / _MAX_TREE_ROWS, 1, 2))
     return {
-        "max_iter": min(300, round(n_parts / _PARTS * N_TREES * RATE / _LEARNING_RATE * beyond**0.5)),
+        "max_iter": round(n_trees / haste),
+        "learning_rate": _LEARNING_RATE * haste,
         "max_leaf_nodes": int(np.clip(n_rows // 250, 8, 31)),
         "min_samples_leaf": int(np.clip(n_rows // 20, 1, 10)),
         "max_bins": int(np.clip(n_rows // 8, 32, 255)),

@@ -31,7 +31,7 @@ from fewer._run import Archive, Budget, Run
 from fewer._run.progress import progress_bar
 from fewer._scoring.tuning import fit_model
 from fewer._selector.final_model import TrainingColumns
-from fewer._selector.problem import announce_outliers, build_problem, checked_rows, held_together
+from fewer._selector.problem import announce_outliers, build_problem, checked_rows, held_together, rescored
 from fewer._selector.searcher import Searcher
 from fewer._selector.settings import Settings
 from fewer._selector.trace import Trace, remark_on, share_done
@@ -189,8 +189,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
         structure = self._structure(typed, self._schema, target, overridden=overridden)
         if self._settled is None and (model.is_named or search.uses_stand_ins):
             announce_outliers(rows, model.task)
-        metric = self._settled.metric if self._settled else None
-        problem = build_problem(self, search, X, rows, model.task, self._schema, typed, metric, structure)
+        problem = build_problem(
+            self, search, X, rows, model.task, self._schema, typed, structure, self._settled
+        )
         run, problem.needs_front = problem.run, self._settled is None
         # A method that chooses the model leaves the scorer for later.
         if not (chooses := model.is_undecided and search.uses_stand_ins and run.n_bits > 1):
@@ -202,12 +203,16 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
                 self.stop_reason_ = run.execute(lambda: _score_every_mask(run))
         if chooses:
             self._introduce(problem)
-        self._adopt(
-            problem,
-            replace(
-                rows, X=typed if model.is_named else table, groups=held_together(problem), times=problem.times
-            ),
-        )
+        with progress_bar("Fitting", lambda: (1.0, problem.model.name), shown=bool(self.verbose)):
+            self._adopt(
+                problem,
+                replace(
+                    rows,
+                    X=typed if model.is_named else table,
+                    groups=held_together(problem),
+                    times=problem.times,
+                ),
+            )
         self.grouped_, self._fitted_for = groups is not None, self._fingerprint(target)
         return self
 
@@ -275,7 +280,7 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
             support, self.search_score_ = trace.support(row), float(trace.scores[row])
         # The models of "auto" are tuned only later, and an untuned fit is no truer than their stand-in.
         if not scorer.exact and not problem.model.stand_in:
-            self.search_score_ = scorer.rescore(support)
+            self.search_score_ = rescored(problem, support, self.search_score_)
         self.curve_ = problem.curve
         self._record(problem.model, problem.metric, problem.seed)
         self.effort_ = problem.effort

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from fewer._core.fold_plan import Rows, RowSample, plan_search_folds
+from fewer._core.fold_plan import Rows, RowSample, plan_one_split, plan_search_folds
 from fewer._core.labels import labels_of
 from fewer._core.memory import InsufficientMemoryError
 from fewer._core.metrics import Metric, resolve_metric
@@ -21,9 +21,10 @@ from fewer._core.structure import Structure
 from fewer._core.table import Table
 from fewer._core.target import Target, Task, as_groups, as_target, as_weights
 from fewer._parallel.threads import thread_count
-from fewer._run import Budget, Masks, Run, Scores
+from fewer._run import Budget, Masks, Run, Scores, Stop
 from fewer._scoring import SubsetScorer
 from fewer._selector.resume import resume, salt_for
+from fewer._selector.searcher import Settled
 from fewer._selector.settings import Settings
 from fewer._selector.trace import status_of
 from fewer.search._base import Method
@@ -52,8 +53,8 @@ def build_problem(
     task: Task,
     schema: Schema,
     typed: Table,
-    metric: Metric | None,
     structure: Structure,
+    settled: Settled | None,
 ) -> Problem:
     """Set up the scorer and the run. ``given`` is the caller's own table, and ``rows`` its checked form."""
     budget, seed = Budget(settings.max_evals, settings.max_time), as_seed(settings.random_state)
@@ -65,7 +66,7 @@ def build_problem(
     space, n_threads = settings._space(typed, schema.set_aside), thread_count(settings.n_jobs)
     if task == "regression" and (rows.y == rows.y[0]).all():
         raise ValueError(f"y is {rows.y[0]} in every row, so there is nothing to predict.")
-    metric = metric or metric_of(settings, Target(rows.y, rows.sample_weight, task))
+    metric = (settled and settled.metric) or metric_of(settings, Target(rows.y, rows.sample_weight, task))
     cv, log = settings.cv, None
     if settings.checkpoint is not None:
         cv, log, seed = resume(settings, search, given, rows, task, seed)
@@ -77,10 +78,12 @@ def build_problem(
     scored = plan_search_folds(
         cv, seen, task, metric, rng, seed=seed, n_folds=search.default_folds, sample=sample
     )
+    if cv is None and settled and settled.is_hurried and not search.uses_stand_ins:
+        scored = plan_one_split(seen, task, rng, seed)
     if cv is None:
         _check_rows_for_neighbours(model, scored.folds)
 
-    def scorer_on(sample: RowSample, model: Model) -> SubsetScorer:
+    def scorer_on(sample: RowSample, model: Model, by_stand_in: bool) -> SubsetScorer:
         part = sample.of(seen)
         scorer = SubsetScorer(
             model.name if model.is_named else settings.estimator,
@@ -90,11 +93,15 @@ def build_problem(
             scoring=metric.scoring,
             sample_weight=part.sample_weight,
             task=task,
-            engine="approximate" if settings.engine == "auto" and search.uses_stand_ins else settings.engine,
+            engine="approximate"
+            if settings.engine == "auto" and search.uses_stand_ins and by_stand_in
+            else settings.engine,
             n_jobs=settings.n_jobs,
             random_state=seed,
         )
-        if log is not None and sample is scored:
+        if settings.max_time is not None and not model.traits.is_quick:
+            scorer._clones.is_out_of_time = lambda: budget.elapsed >= budget.max_time
+        if log is not None and sample is scored and by_stand_in:
             log.salt = salt_for(settings, rows, seen, schema, metric, scorer)
         return scorer
 
@@ -168,3 +175,19 @@ def held_together(problem: Problem) -> np.ndarray | None:
     for number, (_, test) in enumerate(problem.folds, 1):
         groups[test] = number
     return groups
+
+
+def rescored(problem: Problem, support: Masks, score: float) -> float:
+    """The real estimator's score for the winner, which an engine or a stand-in gave ``score``."""
+    scorer = problem.scorer
+    if problem.model.traits.is_quick:
+        return scorer.rescore(support)
+    if problem.run.budget.elapsed >= problem.run.budget.max_time:
+        return score
+    try:
+        if len(problem.scored.rows) == len(problem.y):
+            return scorer.rescore(support)
+        # Of a tall table's sample, one fold shows well enough how far a costly estimator is from that.
+        return score + scorer._gap_in_first_fold(support)
+    except Stop:
+        return score

@@ -22,6 +22,7 @@ class Settled:
     metric: Metric | None
     #: Of the rows that the selector is about to be given.
     structure: Structure
+    is_hurried: bool = False
 
 
 class Searcher(SelectorMixin):

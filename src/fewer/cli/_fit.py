@@ -105,9 +105,11 @@ def select(
 def compare(dataset: Dataset, searches: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Try several searches on held-out rows of FILE, beside all columns and random search.
 
-    All get the same folds and the same --max-evals, which is 2,000 unless given.
+    All get the same folds and the same --max-evals, which is 2,000 unless given, or 1,000
+    on a tall table.
     """
     from fewer import _assessment as assessment
+    from fewer._parallel.forked import forking_allowed
     from fewer._selector import FeatureSelector
     from fewer.report._terminal import show_cautions, show_comparison
 
@@ -115,9 +117,15 @@ def compare(dataset: Dataset, searches: tuple[str, ...], as_json: bool, **settin
     # Random search has a row in any case.
     names = [name for name in names if name != "random"] or names
     methods = {name: FeatureSelector(search=name, task=dataset.task, use=True, **settings) for name in names}
-    result = assessment.compare(
-        methods, dataset.X, dataset.y, dataset.groups, n_jobs=settings["n_jobs"], verbose=sys.stderr.isatty()
-    )
+    with forking_allowed():
+        result = assessment.compare(
+            methods,
+            dataset.X,
+            dataset.y,
+            dataset.groups,
+            n_jobs=settings["n_jobs"],
+            verbose=sys.stderr.isatty(),
+        )
     result = replace(
         result,
         assessments={name: each.with_names(dataset.names) for name, each in result.assessments.items()},
@@ -243,9 +251,13 @@ def _assess_if_asked(
     if no_assess or fitted.stop_reason_ == "interrupted":
         return None, False
     from fewer._assessment import assess
+    from fewer._parallel.forked import forking_allowed
 
     try:
-        result = assess(fitted, dataset.X, dataset.y, dataset.groups, n_jobs=n_jobs, verbose=fitted.verbose)
+        with forking_allowed():
+            result = assess(
+                fitted, dataset.X, dataset.y, dataset.groups, n_jobs=n_jobs, verbose=fitted.verbose
+            )
     except KeyboardInterrupt:
         tell(["Interrupted: the selection stands, but it has no held-out score."])
         return None, True

@@ -35,7 +35,8 @@ class Problem:
     run: Run
     #: The rows and folds behind each score.
     scored: RowSample
-    scorer_on: Callable[[RowSample, Model], SubsetScorer]
+    #: Takes whether a stand-in may score in the model's place.
+    scorer_on: Callable[[RowSample, Model, bool], SubsetScorer]
     seed: int
     #: Whether the folds are the caller's, and not the method's default.
     own_folds: bool
@@ -66,7 +67,7 @@ class Problem:
     def settle(self) -> SubsetScorer:
         """Make the scorer, unless that is done. It fixes the model, so it comes before any score."""
         if self._scorer is None:
-            self._scorer = self.scorer_on(self.scored, self.model)
+            self._scorer = self.scorer_on(self.scored, self.model, True)
             self.model, self.run.smallest_slice = self._scorer._model, self._scorer.n_workers
         return self._scorer
 

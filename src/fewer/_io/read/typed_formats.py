@@ -193,7 +193,11 @@ def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
         )
         # Read text as dictionaries, so that a long value repeated down a column is stored once.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
-        frame = parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts).read().to_pandas()
+        frame = (
+            parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts)
+            .read()
+            .to_pandas(split_blocks=True, self_destruct=True)
+        )
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     header = list(map(str, frame.columns))
     for position, dtype in enumerate(frame.dtypes):

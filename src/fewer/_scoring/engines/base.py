@@ -168,11 +168,17 @@ def check_settings(model: Any, **cheaper: Any) -> None:
         )
 
 
-def row_weights(job: Job, fold: FoldData) -> np.ndarray:
-    """Each training row's sample weight times the weight of its class."""
+def row_weights(job: Job, fold: FoldData, *, balances_weights: bool = False) -> np.ndarray:
+    """Each training row's sample weight times the weight of its class.
+
+    Under ``class_weight="balanced"`` most models even out the classes' rows, but some their weights.
+    """
     weights = np.ones(len(fold.y)) if fold.weights is None else fold.weights
     class_weight = getattr(job.model, "class_weight", None)
-    if class_weight is not None and job.classes is not None:
+    if balances_weights and isinstance(class_weight, str):
+        totals = np.bincount(fold.y, weights)
+        weights = weights * weights.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1)[fold.y]
+    elif class_weight is not None and job.classes is not None:
         with unsupported_if_invalid():
             weights = weights * compute_sample_weight(class_weight, job.classes[fold.y])
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):

@@ -52,6 +52,8 @@ class _Loaded:
     #: By which a measurement was standardised.
     centre: float
     spread: float
+    lots: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
+    total_weight: float = 0.0
     bin_means: np.ndarray = field(default_factory=lambda: np.empty((0, N_BINS)))
 
 
@@ -120,11 +122,25 @@ class ForestEngine(_BinnedEngine):
         self._is_extra = isinstance(model, self.models[2:])
 
     def load(self, fold: FoldData) -> _Loaded:
-        weights = row_weights(self.job, fold)
-        loaded, cells = self._binned(fold, weights / weights.mean()), np.vstack([fold.train, fold.test]).T
+        weights = row_weights(self.job, fold, balances_weights=True)
+        # A bootstrap draws rows by their weights, which then count no further.
+        loaded = self._binned(
+            fold, np.ones(len(weights)) if self.job.model.bootstrap else weights / weights.mean()
+        )
+        n_lots, cells = len(weights) * (16 if np.ptp(weights) else 1), np.vstack([fold.train, fold.test]).T
+        lots = (
+            weights.cumsum()
+            .searchsorted((np.arange(n_lots) + 0.5) / n_lots * weights.sum())
+            .astype(np.uint32)
+        )
         coarse, n_train = loaded.data.bins, len(fold.y)
         finer = [_finer_bins(*column, n_train) for column in zip(coarse, cells, strict=True)]
-        loaded = replace(loaded, data=loaded.data._replace(bins=np.vstack([coarse, finer])))
+        loaded = replace(
+            loaded,
+            data=loaded.data._replace(bins=np.vstack([coarse, finer])),
+            lots=lots,
+            total_weight=weights.sum(),
+        )
         if not self._is_extra:
             return loaded
         means = [_bin_means(*column) for column in zip(coarse[:, :n_train], fold.train.T, strict=True)]
@@ -143,7 +159,7 @@ class ForestEngine(_BinnedEngine):
         means = np.empty((len(masks), n_scores, n_rows - n_train), np.float32)
         for mask, out in zip(masks, means, strict=True):
             inputs = np.flatnonzero(mask)
-            grow_forest(data, self._forest(len(inputs), n_train, loaded.bin_means), inputs, scratch, out)
+            grow_forest(data, self._forest(len(inputs), loaded), inputs, scratch, out)
         if self.job.classes is None:
             return loaded.centre + loaded.spread * means[:, 0].astype(np.float64)
         shares = np.concatenate([1 - means, means], axis=1) if n_scores == 1 else means
@@ -151,28 +167,23 @@ class ForestEngine(_BinnedEngine):
         logits = np.log(shares.astype(np.float64).round(5).clip(min=1e-300))
         return class_responses(self.job, loaded.present, logits)
 
-    def _forest(self, n_inputs: int, n_rows: int, bin_means: np.ndarray) -> Forest:
-        model = self.job.model
+    def _forest(self, n_inputs: int, loaded: _Loaded) -> Forest:
+        model, n_rows = self.job.model, len(loaded.data.weights)
 
-        def count(size: float | None, whole: int, rounded: Callable[[float], int] = ceil) -> int:
-            return (
-                whole
-                if size is None
-                else int(size)
-                if isinstance(size, Integral)
-                else max(1, rounded(size * whole))
-            )
+        def count(size: float, whole: float, rounded: Callable[[float], int] = ceil) -> int:
+            return int(size) if isinstance(size, Integral) else max(1, rounded(size * whole))
 
         by_name = {"sqrt": int(n_inputs**0.5), "log2": max(1, int(np.log2(n_inputs)))}
         min_leaf = count(model.min_samples_leaf, n_rows)
         return Forest(
             min(model.n_estimators, _MAX_FOREST_TREES, max(_MIN_FOREST_TREES, _FOREST_ROWS // n_rows)),
-            by_name.get(model.max_features) or count(model.max_features, n_inputs, int),
-            count(model.max_samples, n_rows, int) if model.bootstrap else 0,
+            by_name.get(model.max_features) or count(model.max_features or n_inputs, n_inputs, int),
+            count(model.max_samples or n_rows, loaded.total_weight, int) if model.bootstrap else 0,
+            loaded.lots,
             min_leaf,
             max(count(model.min_samples_split, n_rows), 2 * min_leaf),
             min(model.max_depth or n_rows, n_rows),
-            bin_means,
+            loaded.bin_means,
         )
 
 

@@ -41,6 +41,8 @@ _MASKS_PER_CALL = 32
 # How far a row may be on the wrong side of its margin, which is 1 from the boundary. The fine
 # tolerance applies while some rows lie so near the boundary that the ordinary one could flip them.
 _TOLERANCE, _FINE_TOLERANCE = 0.01, 1e-5
+# Decision values that differ by less than this owe their order to where a solver stops.
+_MIN_SPREAD = 0.5
 # The weight of the Lagrangian's penalty: a share of the mean squared row, plus a term that keeps the
 # intercept moving where the rows or the costs are tiny.
 _PENALTY_SHARE, _MIN_PENALTY = 0.1, 4.0
@@ -106,6 +108,8 @@ class SVMEngine(Engine):
         for start in range(0, len(masks), _MASKS_PER_CALL):
             part = slice(start, start + _MASKS_PER_CALL)
             _fit_masks(loaded, masks[part], self.job.response == "predict", scratch, out[part])
+        if self.job.response == "decision_function" and out.shape[1] > 1:
+            out[np.ptp(out, axis=1) < _MIN_SPREAD] = np.nan
         return out
 
 
@@ -261,12 +265,15 @@ def _intercept(
     rows: Pointer, n_rows: int, width: int, costs: Pointer, normal: Pointer, work: Pointer, left: Pointer
 ) -> float:
     """The intercept of least hinge loss. Where that is a range, its middle, as in libsvm."""
-    positive = 0.0
+    positive, n_unequal = 0.0, 0
     for row in range(n_rows):
+        n_unequal += abs(costs[row]) != abs(costs[0])
         work[row] = np.copysign(1.0, costs[row]) - _dot(pointer(rows, row * width), normal, width)
         positive += max(costs[row], 0.0)
     low = _quantile(work, costs, n_rows, positive * (1 - 1e-10), left)
-    return (low + _quantile(work, costs, n_rows, positive * (1 + 1e-10), left)) / 2
+    high = _quantile(work, costs, n_rows, positive * (1 + 1e-10), left)
+    # With unequal costs, libsvm's rounding may leave it at either end of the range, or in the middle.
+    return np.nan if high - low > _TOLERANCE and n_unequal else (low + high) / 2
 
 
 @kernel
@@ -316,6 +323,7 @@ def _fit_masks(
                         store(pair, i * width + at, load(table, active[i] * width + at) - load(centre, at))
                 solved = solved and _descend(pair, n_pair, width, costs, normal, work, active)
                 intercept = _intercept(pair, n_pair, width, costs, normal, work, active)
+                solved = solved and not np.isnan(intercept)
                 intercept -= _dot(centre, normal, width)
                 for row in range(n_test):
                     decision = _dot(pointer(table, (n_train + row) * width), normal, width) + intercept

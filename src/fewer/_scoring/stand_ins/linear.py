@@ -11,6 +11,7 @@ from fewer._core.models import LINEAR_MODEL, RECIPES
 from fewer._core.preprocessing import TablePreprocessor
 from fewer._core.table import Numbers, as_array, take_rows
 from fewer._core.target import Target
+from fewer._scoring.logistic_kernel import LogisticFold
 from fewer._scoring.stand_ins.base import Link, StandIn, StandInFold, suits_discriminant
 
 # Multiply-adds for one Gram matrix, which set the reach.
@@ -19,9 +20,10 @@ _MAX_WORK = 2e9
 PENALTY_PER_INPUT = 0.15
 #: A discriminant's covariance is shrunk this far towards a sphere.
 SHRINKAGE = 0.01
-# Logistic regression stops at a step that gains this share of the loss. None moves the logits by more than
-# the second number, at root mean square.
-_TOLERANCE, _MAX_MOVE, _MAX_STEPS = 5e-4, 1.5, 40
+# Logistic regression stops at a step that moves the logits by about the root of this.
+_TOLERANCE, _MAX_STEPS = 1e-3, 40
+# Up to this many inputs, a fold lays them all out once for it.
+_MAX_SHARED_INPUTS = 400
 
 
 class Design:
@@ -105,16 +107,24 @@ class LinearFold(StandInFold):
 
     def predict(self, columns: np.ndarray, strength: float = 1.0) -> np.ndarray:
         """``strength`` multiplies the usual penalty."""
-        train, test = self.centred(self.inputs_of(columns))
-        if not train.shape[1]:
-            return np.repeat(self.prior, len(test), axis=1)
-        penalty = strength * PENALTY_PER_INPUT * train.shape[1]
+        inputs, is_logistic = (
+            self.inputs_of(columns),
+            self.model.link != Link.IDENTITY and not self.model.is_discriminant,
+        )
+        if not len(inputs):
+            return np.repeat(self.prior, len(self.test), axis=1)
+        penalty = strength * PENALTY_PER_INPUT * len(inputs)
+        if is_logistic and len(self.sources) <= min(_MAX_SHARED_INPUTS, len(self.train)):
+            return self._logits(self._laid_out, np.isin(np.arange(len(self.sources)), inputs), penalty)
+        train, test = self.centred(inputs)
         if train.shape[1] > len(train):
             # The rows span fewer directions than there are inputs, and a penalised fit stays within them.
             factor = linalg.cholesky(
                 _with_ridge(train @ train.T, 1e-9 * (train**2).sum() + 1e-12), lower=True
             )
             train, test = factor, linalg.solve_triangular(factor, train @ test.T, lower=True).T
+        if is_logistic:
+            return self._logits(self._lay_out(train, test), np.ones(train.shape[1], bool), penalty)
         weighted = train * self.weights[:, None]
         gram = weighted.T @ train
         if self.model.link == Link.IDENTITY:
@@ -122,9 +132,20 @@ class LinearFold(StandInFold):
                 self.prior
                 + np.linalg.solve(_with_ridge(gram, penalty), weighted.T @ self.outputs.T).T @ test.T
             )
-        if self.model.is_discriminant:
-            return self._discriminant(gram, self.model.sums(self.train, weighted), test)
-        return self._logistic(gram, train, test, penalty)
+        return self._discriminant(gram, self.model.sums(self.train, weighted), test)
+
+    @cached_property
+    def _laid_out(self) -> list[LogisticFold]:
+        return self._lay_out(*self.centred(np.arange(len(self.sources))))
+
+    def _lay_out(self, train: np.ndarray, test: np.ndarray) -> list[LogisticFold]:
+        """One problem, or one for each logit of several outputs."""
+        parts = [self.outputs] if self.model.link == Link.SOFTMAX else self.outputs[:, None]
+        return [LogisticFold.of(train, test, outputs, self.weights) for outputs in parts]
+
+    def _logits(self, problems: list[LogisticFold], mask: np.ndarray, penalty: float) -> np.ndarray:
+        logits = [problem.logits(mask[None], penalty, _TOLERANCE, _MAX_STEPS)[0][0] for problem in problems]
+        return np.concatenate(logits)[:, : len(self.test)]
 
     def _discriminant(self, gram: np.ndarray, class_sums: np.ndarray, test: np.ndarray) -> np.ndarray:
         sizes = self.model.sums(self.train, self.weights)
@@ -137,51 +158,6 @@ class LinearFold(StandInFold):
         slopes /= 1 + len(sizes) / sizes.sum()
         offsets = self.prior - 0.5 * (slopes * means).sum(axis=1, keepdims=True)
         return slopes.astype(np.float32) @ test.T.astype(np.float32) + offsets.astype(np.float32)
-
-    def _logistic(self, gram: np.ndarray, train: np.ndarray, test: np.ndarray, penalty: float) -> np.ndarray:
-        """Conjugate gradients, preconditioned by the first Hessian, with a Newton step along each."""
-        weights, outputs, n_inputs = self._weights32, self.outputs, len(gram)
-        cells = np.ones((n_inputs + 1, len(train)), np.float32)
-        cells[1:] = train.T
-        hessian = np.zeros((n_inputs + 1, n_inputs + 1))
-        hessian[0, 0], hessian[1:, 1:] = self.weights.sum(), gram
-        penalties = np.append(0, np.full(n_inputs, penalty)).astype(np.float32)
-        inverse = np.linalg.inv(self._curvature * hessian + np.diag(penalties)).astype(np.float32)
-        slopes = np.zeros((len(outputs), n_inputs + 1), np.float32)
-        slopes[:, :1] = self.prior
-        logits, direction, last, norm = slopes @ cells, np.zeros_like(slopes), np.zeros_like(slopes), np.inf
-        for _ in range(_MAX_STEPS):
-            shares = self.model.probabilities(logits)
-            descent = ((outputs - shares) * weights) @ cells.T - penalties * slopes
-            scaled = descent @ inverse
-            direction = scaled + max(0.0, float(np.vdot(scaled, descent - last)) / norm) * direction
-            last, norm, change = descent, float(np.vdot(scaled, descent)) + 1e-30, direction @ cells
-            moved = shares * change
-            curvature = (
-                np.vdot(moved * weights, change)
-                - (
-                    (moved.sum(axis=0, keepdims=True) if self.model.link == Link.SOFTMAX else moved) ** 2
-                    @ weights
-                ).sum()
-                + np.vdot(direction * penalties, direction)
-            )
-            slope = float(np.vdot(descent, direction))
-            # Far from the optimum a Newton step can overshoot.
-            step = slope / max(float(curvature), abs(slope) * float(change.std()) / _MAX_MOVE, 1e-30)
-            slopes += step * direction
-            logits += step * change
-            if step * slope < _TOLERANCE * len(train) * self._curvature:
-                break
-        return slopes[:, 1:] @ test.T + slopes[:, :1]
-
-    @cached_property
-    def _weights32(self) -> np.ndarray:
-        return self.weights.astype(np.float32)
-
-    @cached_property
-    def _curvature(self) -> float:
-        shares = self.model.probabilities(self.prior)
-        return float(np.mean(shares * (1 - shares)))
 
 
 def _with_ridge(matrix: np.ndarray, penalty: float) -> np.ndarray:

@@ -85,8 +85,8 @@ class CrossFit:
 
     @cached_property
     def scorer(self) -> SubsetScorer:
-        """The real estimator and metric on these folds."""
+        """The real estimator and metric on these folds, through its engine if it has one."""
         problem = self.problem
-        return (
-            problem.scorer if self.folds is problem.folds else problem.scorer_on(self.sample, problem.model)
-        )
+        if self.folds is problem.folds and not (problem.scorer._by_stand_in and problem.model.traits.engine):
+            return problem.scorer
+        return problem.scorer_on(self.sample, problem.model, False)

@@ -50,6 +50,7 @@ class Auto(Method):
             if run.budget.evals_left == 1:
                 raise Stop("max_evals")
             ranker = _best_ranker(cross_fit)
+            run.progress = 0.4
             curve = _curve(ranker)
         finally:
             problem.settle()
