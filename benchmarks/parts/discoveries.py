@@ -16,7 +16,7 @@ from benchmarks.common import show
 from fewer import FeatureSelector, assess, q_values
 
 RATE, N_MARKERS = 0.05, 10
-TABLES, SLOW_TABLES = 100, 5
+TABLES, SLOW_TABLES = 100, 3
 
 
 def expression(name):
@@ -82,9 +82,9 @@ def main():
         {"table": name, "shift": shift}
         | {title: measure(method, name, shift, SLOW_TABLES) for title, method in methods.items()}
         for name, shift in (
-            ("riboflavin", 0),
             ("riboflavin", 1),
             ("riboflavin", 1.5),
+            ("colon", 0),
             ("colon", 1),
             ("alzheimer", 0.5),
         )

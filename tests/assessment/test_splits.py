@@ -84,9 +84,9 @@ def test_groups_that_happen_to_come_last_are_still_groups(spy):
 def test_held_out_rows_never_reach_folds_given_by_position(spy):
     selector = SELECTORS[0](spy, cv=PredefinedSplit(ROWS % 3))
     assess(selector, X, Y, cv=[(ROWS[20:], ROWS[:20])])
-    # The fold's search, then its two models. The fit on all rows comes after those.
+    # The fold's search, then its model. The fit on all rows comes after those.
     inner = spy.seen[:9]
-    assert all(set(test) == set(ROWS[:20]) for _, test in spy.seen[9:11])
+    assert set(spy.seen[9][1]) == set(ROWS[:20])
     assert all(min(*train, *test) >= 20 and len(set(test % 3)) == 1 for train, test in inner)
 
 

@@ -206,3 +206,10 @@ def test_a_slip_in_the_target_is_told_with_the_score_without_it():
     result = assess(FeatureSelector("ridge", random_state=0), X, np.where(np.arange(200) == 7, 900, y), cv=3)
     assert result.found
     assert "900 in row 8. Without such rows the held-out R² would be 0.7" in result.cautions[0]
+
+
+def test_forked_workers_give_the_commands_usual_result(select):
+    X, y = drawn(made.shifted(60, 4, 1))
+    options = "--model", "lda", "--json"
+    forked, plain = (select(X, y, *options, "--jobs", jobs)["held_out"] for jobs in "21")
+    assert forked | {"settings": None} == plain | {"settings": None}

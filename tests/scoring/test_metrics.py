@@ -76,7 +76,7 @@ def test_the_common_names_are_served():
 def test_fitted_clones_get_the_same_metrics(name):
     X, y = table(2)
     y = y + 1  # the positive class of f1 is the label 1, and of the others the greater label
-    scorer = SubsetScorer(LogisticRegression(), X, y, cv=FOLDS, scoring=name)
+    scorer = SubsetScorer(LogisticRegression(), X, y, cv=FOLDS, scoring=name, engine="sklearn")
     expected = by_scikit_learn(LogisticRegression(), X, y, name, None)
     np.testing.assert_allclose(scorer.fold_scores(MASKS), expected)
 

@@ -135,7 +135,7 @@ def test_the_booster_orders_subsets_as_real_boosting_does():
     X, y = make_friedman1(400, 8, noise=1, random_state=0)
     masks = np.random.default_rng(0).random((12, 8)) < 0.6
     model = HistGradientBoostingRegressor(max_iter=30)
-    light, real = (SubsetScorer(model, X, y, cv=2, engine=engine) for engine in ("approximate", "auto"))
+    light, real = (SubsetScorer(model, X, y, cv=2, engine=engine) for engine in ("approximate", "sklearn"))
     assert (light.engine, real.engine) == ("booster", "sklearn")
     assert spearmanr(light.score(masks), real.score(masks)).statistic > 0.9
     assert light.score(masks[3:4]) == light.score(masks)[3]

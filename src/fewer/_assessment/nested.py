@@ -56,7 +56,7 @@ def assess(
     sample_weight : array-like of shape (n_samples,), default=None
         Reaches the metric, and the selectors and model that take weights.
     cv : int, splitter or iterable of (train, test), default=None
-        The outer folds. By default 10 shuffled folds, 5 from 2,000 rows, and one held-out part from
+        The outer folds. By default 10 shuffled folds, 5 from 1,000 rows, and one held-out part from
         10,000. If either these or the selector's folds follow time, the others do too unless set.
         A splitter overrides what was read off the table, and a number does not.
     scoring : str or callable, default=None

@@ -24,7 +24,7 @@ from fewer._core.table import Table, take_rows
 from fewer._core.target import Task, class_codes
 
 # From this many rows, five folds learn from nearly as much as ten.
-_MANY_ROWS = 2_000
+_MANY_ROWS = 1_000
 # From this many rows, one held-out part gives a narrow interval, if it holds enough groups.
 _TALL_ROWS = 10_000
 _HELD_OUT, _HELD_OUT_GROUPS = 10_000, 40

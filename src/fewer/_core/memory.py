@@ -1,6 +1,7 @@
 """Refusing work that cannot fit in memory, before it starts and with what to change."""
 
 import math
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,3 +61,9 @@ def _available_memory() -> float:
 
 def _in_words(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
+
+
+def release_unused() -> None:
+    """Arrow keeps the memory of a table that it has read, long after that table is gone."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()

@@ -10,7 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer._compiled.jit import inline, kernel
-from fewer._compiled.lanes import WIDTH, Lanes, aligned_zeros, load, minimum, padded, spread, store, where
+from fewer._compiled.lanes import (
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    load,
+    minimum,
+    padded,
+    pointer,
+    spread,
+    store,
+    where,
+)
 from fewer._core.memory import check_memory
 
 # Ctrl-C waits for a kernel to return, and learning needs space for a new prototype from every row.
@@ -195,21 +206,32 @@ def _learn(
             if winner == count or owners[winner] == labels[s]:
                 break
             needed = overlaps[t, winner] / n_features + _MATCH_TRACKING_STEP
-        block, lane, size = winner // WIDTH, winner % WIDTH, 0.0
-        for i in range(length):
-            weight = coded[t, i]
-            if winner == count and lane == 0:  # a new block: stale bytes could be slow subnormal numbers
-                store(blocks, (block * length + i) * WIDTH, spread(0.0))
-            if winner < count:
-                old = blocks[block, i, lane]
-                weight = rate * (weight if weight < old else old) + (1.0 - rate) * old
-            blocks[block, i, lane] = weight
-            size += weight
+        block, lane, size, has_changed = winner // WIDTH, winner % WIDTH, 0.0, True
+        if winner < count and rate == 1:
+            # The new weights are the terms of the overlap, so that is their sum.
+            size, has_changed, weights = (
+                overlaps[t, winner],
+                False,
+                pointer(blocks, block * length * WIDTH + lane),
+            )
+            for i in range(length):
+                if coded[t, i] < weights[i * WIDTH]:
+                    weights[i * WIDTH], has_changed = coded[t, i], True
+        else:
+            for i in range(length):
+                weight = coded[t, i]
+                if winner == count and lane == 0:  # a new block: stale bytes could be slow subnormal numbers
+                    store(blocks, (block * length + i) * WIDTH, spread(0.0))
+                if winner < count:
+                    old = blocks[block, i, lane]
+                    weight = rate * (weight if weight < old else old) + (1.0 - rate) * old
+                blocks[block, i, lane] = weight
+                size += weight
         sizes[winner], owners[winner] = size, labels[s]
         if winner == count:
             count += 1
         t += 1
-        for ahead in range(t, n_held):  # these rows saw the block before it changed
+        for ahead in range(t, n_held if has_changed else 0):  # these rows saw the block before it changed
             _overlaps_of_one(coded, ahead, blocks, block * WIDTH, overlaps)
     return count
 

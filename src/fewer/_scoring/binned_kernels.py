@@ -44,8 +44,8 @@ class Growth(NamedTuple):
     min_leaf: int  # in sampled rows
     rate: float
     l2: float
-    sampled_share: float
-    max_depth: int
+    sampled_share: float = 0.5
+    max_depth: int = 255
     #: Whether a tree's leaves move every score, and not only those of its mix.
     shares_trees: bool = True
 
@@ -142,6 +142,22 @@ def _partition(rows: Pointer, n_rows: int, bins: Pointer, low: int, high: int, s
     return n_left
 
 
+@inline
+def _sum_by_leaf(pairs: Pointer, leaf_of: Pointer, n_rows: int, partial: Pointer, totals: Array) -> None:
+    """In four sums for each leaf, since rows of one leaf would each wait for the last one's addition."""
+    for at in range(4 * len(totals)):
+        partial[at] = 0
+    for first in range(0, n_rows - 3, 4):
+        for turn in range(4):
+            partial[4 * leaf_of[first + turn] + turn] += pairs[first + turn]
+    for row in range(n_rows // 4 * 4, n_rows):
+        partial[4 * leaf_of[row]] += pairs[row]
+    for leaf in range(len(totals)):
+        totals[leaf] = (
+            partial[4 * leaf] + partial[4 * leaf + 1] + partial[4 * leaf + 2] + partial[4 * leaf + 3]
+        )
+
+
 @kernel
 def boost(data: Data, growth: Growth, starts: Array, mixes: Array, scores: Array, importances: Array) -> None:
     """Add a tree to every row's ``scores`` for each of ``starts``, and each split's gain to ``importances``.
@@ -167,7 +183,7 @@ def boost(data: Data, growth: Growth, starts: Array, mixes: Array, scores: Array
     histograms, gains = np.empty((n_leaves, N_BINS * n_inputs), np.int64), np.empty(N_BINS * n_inputs, f32)
     # For each leaf. A split leaves its left side in the old leaf, so leaf i > 0 also describes split i.
     leaves, values = np.empty((8, n_leaves), np.int64), np.empty(n_leaves, f32)
-    depth = leaves[7]
+    depth, partial = leaves[7], np.empty(4 * n_leaves, np.int64)
     first, size, totals, slot, cut, parent, used = (
         leaves[0],
         leaves[1],
@@ -180,14 +196,15 @@ def boost(data: Data, growth: Growth, starts: Array, mixes: Array, scores: Array
 
     for tree in range(len(starts)):
         apply_link(scores, data.link, fitted, mixed[0], mixed[1])
-        for row in range(n_train):
-            mixed[0, row] = mixed[1, row] = 0
-        for score in range(n_scores):
+        if n_scores > 1:
+            mixed[:] = 0
+        for score in range(n_scores if n_scores > 1 else 0):
             share = mixes[tree, score]
-            for row in range(n_train):
+            for row in range(n_train if share else 0):
                 mixed[0, row] += share * data.outputs[score, row]
                 mixed[1, row] += share * fitted[score, row]
-        _pack(data, mixed[0], mixed[1], unit, pairs)
+        actual, said = (mixed[0], mixed[1]) if n_scores > 1 else (data.outputs[0], fitted[0])
+        _pack(data, actual, said, unit, pairs)
         first[0], size[0], totals[0], slot[0], depth[0] = 0, n_sampled, 0, 0, 0
         for at in range(n_sampled):
             row = starts[tree] + at
@@ -251,10 +268,7 @@ def boost(data: Data, growth: Growth, starts: Array, mixes: Array, scores: Array
                 continue
             if score >= 0:
                 _pack(data, data.outputs[score], fitted[score], unit, pairs)
-            for leaf in range(count):
-                totals[leaf] = 0
-            for row in range(n_train):
-                totals[leaf_of[row]] += pairs[row]
+            _sum_by_leaf(pointer(pairs, 0), pointer(leaf_of, 0), n_train, pointer(partial, 0), totals[:count])
             if score >= 0 or n_scores == 1:
                 for leaf in range(count):
                     values[leaf] = growth.rate * _gradient(totals[leaf]) / (_hessian(totals[leaf]) + l2)

@@ -25,7 +25,7 @@ from fewer._scoring.stand_ins.booster import N_TREES, RATE, Booster
 from fewer._scoring.stand_ins.linear import PENALTY_PER_INPUT, SHRINKAGE, LinearModel
 
 _LEARNING_RATE = 0.1
-_MAX_TREE_ROWS = 20_000_000
+_MAX_TREE_ROWS, _MAX_TREES = 20_000_000, 600
 # scikit-learn's boosted trees need a dense table, also for the baseline on all columns.
 _MAX_DENSE_CELLS = 20_000_000
 # Boosting is watched in quarters of a usual fit, for up to this many.
@@ -140,8 +140,14 @@ def _tree_settings(stand_in: Booster, folds: list[Fold], n_rows: int) -> dict[st
             break
     n_parts, beyond = int(np.argmin(losses)) or _PARTS, n_rows / stand_in.table.shape[0]
     n_trees = min(300, round(n_parts / _PARTS * N_TREES * RATE / _LEARNING_RATE * beyond**0.5))
-    # With very many rows each tree is sure, so fewer and longer steps lose nothing.
-    haste = float(np.clip(n_trees * n_rows / _MAX_TREE_ROWS, 1, 2))
+    # With very many rows each tree is sure, and with many classes there is one for each, so fewer and longer
+    # steps lose little.
+    n_scores = stand_in.target.n_classes
+    haste = float(
+        np.clip(
+            max(n_trees * n_rows / _MAX_TREE_ROWS, n_trees * n_scores / _MAX_TREES), 1, 2 + (n_scores > 2)
+        )
+    )
     return {
         "max_iter": round(n_trees / haste),
         "learning_rate": _LEARNING_RATE * haste,

@@ -213,6 +213,9 @@ class FeatureSelector(Settings, Searcher, MetaEstimatorMixin, BaseEstimator):
                     times=problem.times,
                 ),
             )
+        # They refer to each other, and would hold the table until the next garbage collection.
+        for record in (run, problem):
+            vars(record).clear()
         self.grouped_, self._fitted_for = groups is not None, self._fingerprint(target)
         return self
 

@@ -103,6 +103,7 @@ def dataset_command(callback: Callback) -> click.Command:
     @_table_parameters
     @wraps(callback)
     def command(file: str, shuffle: bool, **given: Any) -> None:
+        from fewer._core.memory import release_unused
         from fewer._io.dataset import read_dataset
 
         gap = given.pop("gap", None)
@@ -117,6 +118,7 @@ def dataset_command(callback: Callback) -> click.Command:
         dataset = read_dataset(
             file, keep=given.get("keep", ()), **{name: given.pop(name) for name in reading}
         )
+        release_unused()
         tell(dataset.describe())
         if "keep" in given:
             given["keep"] = dataset.positions(given["keep"])

@@ -181,7 +181,7 @@ def _as_column(vector: np.ndarray | sparse.csc_matrix) -> pd.Series:
 
 
 def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
-    parquet = import_optional("pyarrow.parquet", extra="parquet")
+    parquet, arrow = (import_optional(name, extra="parquet") for name in ("pyarrow.parquet", "pyarrow"))
     with parser_errors("Parquet"):
         metadata = parquet.read_metadata(io.BytesIO(content))
         check_shape(metadata.num_rows, metadata.num_columns)
@@ -194,7 +194,7 @@ def read_parquet(content: bytes, options: ReadOptions) -> RawTable:
         # Read text as dictionaries, so that a long value repeated down a column is stored once.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
         frame = (
-            parquet.ParquetFile(io.BytesIO(content), read_dictionary=texts)
+            parquet.ParquetFile(arrow.BufferReader(content), read_dictionary=texts)
             .read()
             .to_pandas(split_blocks=True, self_destruct=True)
         )

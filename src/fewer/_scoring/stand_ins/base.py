@@ -98,16 +98,22 @@ class StandIn(ABC):
         return np.log(sums + 0.5) - np.log(weights.sum() + 0.5 - sums * (self.link == Link.LOGISTIC))
 
     def loss(self, scores: np.ndarray, rows: np.ndarray) -> float:
-        """The weighted mean of the squared error or the log loss. One column of scores serves every row."""
-        if self.link == Link.IDENTITY:
-            losses = ((scores - self.outputs(rows)) ** 2).mean(axis=0)
-        elif self.link == Link.LOGISTIC:
-            losses = softplus(np.where(self.outputs(rows), -scores, scores)).mean(axis=0)
-        else:
-            own = scores[self.target.codes[rows], np.arange(scores.shape[1])]
-            losses = log_sum_exp(scores) - own
-        weights = self.weights[rows]
-        return float((losses * weights).sum(dtype=np.float64) / max(weights.sum(dtype=np.float64), 1e-30))
+        """The weighted mean of the rows' losses."""
+        return float(self.row_losses(scores, rows) @ self.shares(rows))
+
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        weights = self.weights[rows].astype(np.float64)
+        return weights / max(weights.sum(), 1e-30)
+
+    def row_losses(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Squared errors or log losses. One column of scores serves every row."""
+        if self.link == Link.SOFTMAX:
+            return log_sum_exp(scores) - scores[self.target.codes[rows], np.arange(scores.shape[1])]
+        outputs = self.outputs(rows)
+        losses = (
+            (scores - outputs) ** 2 if self.link == Link.IDENTITY else softplus(scores) - scores * outputs
+        )
+        return losses[0] if len(losses) == 1 else losses.mean(axis=0)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Of each class, or of the second of two."""

@@ -17,6 +17,8 @@ N_TREES, RATE = 40, 0.2
 _N_LEAVES, _MIN_LEAF, _L2 = 10, 10, 10.0
 # Trees that each serve one mix of many scores are needed in greater number.
 _FEW_SCORES, _MORE_TREES = 3, 1.5
+# Each tree's splits are chosen on half of the rows, and on this many at most.
+_MAX_GROWN_ROWS = 1_500
 _MAX_LEVELS = RECIPES[BOOSTED_TREES].preparation["max_levels"]
 
 
@@ -57,11 +59,17 @@ class BoosterFold(StandInFold):
         super().__init__(model, np.random.default_rng(self._seed).permutation(train), test)
         self._rows = np.concatenate([self.train, test])
         self._outputs, self._weights = model.outputs(self.train), model.weights[self.train]
+        self._losses: dict[bytes, tuple[float, float]] = {}
+        self._shares = model.shares(self.train), model.shares(test)
         self._inputs: dict[int, np.ndarray] = {}
         # A small table cannot spare as many rows for a leaf, or for shrinking it.
         smallness = min(1.0, len(train) / (40 * _MIN_LEAF))
         self._growth = Growth(
-            _N_LEAVES, max(1, round(_MIN_LEAF * smallness)), RATE, _L2 * smallness, 0.5, _N_LEAVES
+            _N_LEAVES,
+            max(1, round(_MIN_LEAF * smallness)),
+            RATE,
+            _L2 * smallness,
+            min(0.5, _MAX_GROWN_ROWS / len(train)),
         )
         self._n_trees = round(N_TREES * (1 if len(self._outputs) <= _FEW_SCORES else _MORE_TREES))
         self._first_draws = self._draw(0)
@@ -71,12 +79,19 @@ class BoosterFold(StandInFold):
 
     def losses(self, columns: np.ndarray) -> tuple[float, float]:
         """On the training rows, and on the test rows."""
-        learned, held_out = np.split(self._fit(columns)[0], [len(self.train)], axis=1)
-        return self.model.loss(learned, self.train), self.model.loss(held_out, self.test)
+        if (key := columns.tobytes()) not in self._losses:
+            each_row = self.model.row_losses(self._fit(columns)[0], self._rows)
+            self._losses[key] = (
+                float(each_row[: len(self.train)] @ self._shares[0]),
+                float(each_row[len(self.train) :] @ self._shares[1]),
+            )
+        return self._losses[key]
 
     def gains(self, columns: np.ndarray) -> np.ndarray:
         """The training loss that each column's splits save, for every column of the table."""
-        return self._fit(columns)[1]
+        columns, importances = np.sort(columns), self._fit(columns)[1]
+        sources = np.repeat(columns, [len(self._inputs[at]) for at in columns.tolist()])
+        return np.bincount(sources[:MAX_INPUTS], importances, self.model.table.shape[1])
 
     def stages(self, columns: np.ndarray, n_parts: int) -> Iterator[np.ndarray]:
         """The test rows' scores after each part of a usual fit, and on without end."""
@@ -88,14 +103,14 @@ class BoosterFold(StandInFold):
                 yield scores[:, len(self.train) :]
 
     def _fit(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        columns, scores = np.sort(columns), self._start()
+        """Every row's scores, and each input's gain."""
+        scores = self._start()
         if not len(columns):
-            return scores, np.zeros(self.model.table.shape[1])
-        data = self._data(columns)
+            return scores, np.zeros(0)
+        data = self._data(np.sort(columns))
         importances = np.zeros(len(data.bins))
         boost(data, self._growth, *self._first_draws, scores, importances)
-        sources = np.repeat(columns, [len(self._inputs[at]) for at in columns.tolist()])
-        return scores, np.bincount(sources[:MAX_INPUTS], importances, self.model.table.shape[1])
+        return scores, importances
 
     def _start(self) -> np.ndarray:
         return np.repeat(self.prior.astype(np.float32), len(self._rows), axis=1)

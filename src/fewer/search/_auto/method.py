@@ -103,7 +103,11 @@ def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
 def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     """Test a ladder of counts, and those at the size limits. It passes the pool only while the loss falls."""
     cross_fit, problem = ranker.cross_fit, ranker.cross_fit.problem
-    limits, order = problem.run.limits, ranker.orders[0] if coarse else ranker.order
+    orders = ranker.rough_orders if coarse else ranker.orders
+    limits, order = (
+        problem.run.limits,
+        orders[0] if coarse or problem.run.limits.weights.max() == 1 else ranker.order,
+    )
     sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
     ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
     # Rivals pay alike, or the linear one would win by its price. Thin classes suffer from every weak column.
@@ -112,25 +116,30 @@ def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     for most in np.unique(np.minimum([MAX_BITS, ranker.reach], cross_fit.n_distinct)).tolist():
         counts = ladder(most)[:: -3 if coarse else 1]
         counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(most, ends[0]))])
-        losses, scores = np.stack(cross_fit.each_fold(partial(ranker.test, counts=counts)), axis=2)
+        losses, scores = np.stack(cross_fit.each_fold(partial(_test, ranker, orders, counts)), axis=2)
         if losses[-1].mean() > losses.mean(axis=1).min() + _STILL_FALLING:
             break
     return Curve(counts, sizes[counts], losses, scores, limits, trade_off)
 
 
+def _test(
+    ranker: Ranker, orders: list[np.ndarray], counts: np.ndarray, index: int
+) -> tuple[np.ndarray, np.ndarray]:
+    return ranker.test(index, orders[index], counts)
+
+
 def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:
     """The count to keep. With more columns than rows, folds miss some that all rows together can prove."""
     cross_fit, count = ranker.cross_fit, int(curve.counts[row])
-    n_bits, n_rows = len(ranker.order), len(cross_fit.target.y)
+    order = ranker.order_from(count)
+    n_bits, n_rows = len(order), len(cross_fit.target.y)
     if row == len(curve.counts) - 1 and count >= ranker.reach:  # the stand-in could take no more
         return max(count, cross_fit.pool(0).n_significant)
     if n_bits <= n_rows or 4 * count > n_rows:
         return count
     kept = cross_fit.columns([])
-    following = [
-        np.setdiff1d(cross_fit.columns([bit]), kept) for bit in ranker.order[count : count + _LOOK_AHEAD]
-    ]
-    steps = [cross_fit.columns(ranker.order[:count]), *following]
+    following = [np.setdiff1d(cross_fit.columns([bit]), kept) for bit in order[count : count + _LOOK_AHEAD]]
+    steps = [cross_fit.columns(order[:count]), *following]
     return count + count_significant(cross_fit.on_all_rows, steps, kept, n_bits) - 1
 
 
@@ -175,7 +184,7 @@ def _confirmed(ranker: Ranker, curve: Curve, row: int, rows: np.ndarray) -> tupl
 
 def _nominate(ranker: Ranker, count: int) -> None:
     run = ranker.cross_fit.problem.run
-    mask = _heads(run, ranker.order, [count])
+    mask = _heads(run, ranker.order_from(min(count, run.limits.largest - run.limits.fixed)), [count])
     run.nominate(mask[0], run.score(mask)[0])
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from fewer._core.models import BOOSTED_TREES, LINEAR_MODEL
 from fewer._scoring.stand_ins.base import StandInFold
@@ -38,6 +39,8 @@ class Ranker(ABC):
     trade_off: ClassVar[TradeOff]
     #: The most bits that :meth:`test` can take.
     reach: int
+    #: How many bits at the head of the joint ranking :meth:`refine` may move.
+    n_refined: float = np.inf
 
     def __init__(self, cross_fit: CrossFit) -> None:
         self.cross_fit = cross_fit
@@ -46,12 +49,25 @@ class Ranker(ABC):
     def orders(self) -> list[np.ndarray]:
         return self.cross_fit.each_fold(lambda index: self.cross_fit.pool(index).completed(self.rank(index)))
 
+    @property
+    def rough_orders(self) -> list[np.ndarray]:
+        """Quicker than ``orders``, and good enough to choose between model families."""
+        return self.orders
+
+    @cached_property
+    def agreed(self) -> np.ndarray:
+        return consensus(self.orders)
+
     @cached_property
     def order(self) -> np.ndarray:
         """The ranking by all rows."""
-        agreed = consensus(self.orders)
-        head = self.refine(agreed[: self.cross_fit.n_distinct])
-        return np.concatenate([head, agreed[~np.isin(agreed, head)]])
+        head = self.refine(self.agreed[: self.cross_fit.n_distinct])
+        return np.concatenate([head, self.agreed[~np.isin(self.agreed, head)]])
+
+    def order_from(self, count: int) -> np.ndarray:
+        """An order that equals ``order`` from this place on, without refining a head that is taken whole."""
+        is_plain = self.cross_fit.problem.run.limits.weights.max() == 1
+        return self.agreed if count >= self.n_refined and is_plain else self.order
 
     @abstractmethod
     def rank(self, index: int) -> np.ndarray:
@@ -62,8 +78,8 @@ class Ranker(ABC):
         """Rank an order's head again by all rows, since folds differ on which of two like bits to keep."""
 
     @abstractmethod
-    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For heads of a fold's ranking: the held-out loss, where a guess has 1, and the metric or NaN."""
+    def test(self, index: int, order: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For heads of a fold's ``order``: the held-out loss, where a guess has 1, and the metric or NaN."""
 
 
 class StandInRanker(Ranker):
@@ -76,23 +92,24 @@ class StandInRanker(Ranker):
         problem = cross_fit.problem
         self._formula = problem.metric.formula(cross_fit.target)
         self._balanced = problem.metric.is_balanced and problem.model.balances(cross_fit.target)
-        self._tested: dict[tuple[int, int], tuple[float, float]] = {}
+        self._tested: dict[tuple[int, bytes], tuple[float, float]] = {}
 
     @cached_property
     def _guess_loss(self) -> float:
         return max(float(np.mean([fold.model.loss(fold.prior, fold.test) for fold in self.folds])), 1e-12)
 
-    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        fold = self.folds[index]
-        for count in counts.tolist():
-            if (index, count) not in self._tested:
+    def test(self, index: int, order: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        fold, results = self.folds[index], []
+        for columns in (self.cross_fit.columns(order[:count]) for count in counts.tolist()):
+            if (key := (index, columns.tobytes())) not in self._tested:
                 self.cross_fit.check_budget()
-                scores = fold.predict(self.cross_fit.columns(self.orders[index][:count]))
+                scores = fold.predict(columns)
                 metric = (
                     np.nan if self._formula is None else fold.score(scores, self._formula, self._balanced)
                 )
-                self._tested[index, count] = fold.model.loss(scores, fold.test) / self._guess_loss, metric
-        losses, metrics = np.array([self._tested[index, count] for count in counts.tolist()]).T
+                self._tested[key] = fold.model.loss(scores, fold.test) / self._guess_loss, metric
+            results.append(self._tested[key])
+        losses, metrics = np.array(results).T
         return losses, metrics
 
 
@@ -100,24 +117,41 @@ class TreeRanker(StandInRanker):
     """Drops the bits that gain least. It refits without each of the last few, which shows redundancy."""
 
     model_name, trade_off, reach = BOOSTED_TREES, TradeOff(0.09, caution=1), MAX_BITS
+    n_refined = _HEAD
 
     def __init__(self, cross_fit: CrossFit) -> None:
         super().__init__(cross_fit)
         booster = Booster(cross_fit.table, cross_fit.target)
         self.folds = self._fits = [booster.on(*fold) for fold in cross_fit.folds]
 
-    def rank(self, index: int) -> np.ndarray:
+    @cached_property
+    def rough_orders(self) -> list[np.ndarray]:
+        return self.cross_fit.each_fold(
+            lambda index: self.cross_fit.pool(index).completed(self._by_gain(index))
+        )
+
+    @cached_property
+    def orders(self) -> list[np.ndarray]:
+        _ = self.rough_orders  # once, and not in each thread
+        return super().orders
+
+    def _by_gain(self, index: int) -> np.ndarray:
         cross_fit, fit, pool = self.cross_fit, self._fits[index], self.cross_fit.pool(index)
         bits, dropped = pool.bits, pool.bits[:0]
         free = np.flatnonzero(cross_fit.space.bit_of >= 0)
-        while len(bits) > _HEAD:
+        while len(bits) > 1:
             cross_fit.check_budget()
             gains = np.bincount(cross_fit.space.bit_of[free], fit.gains(cross_fit.columns(bits))[free])
             # Greedy trees seldom find a pure interaction among many columns.
             bits = bits[np.lexsort((-gains[bits], ~np.isin(bits, pool.interacting)))]
-            n_left = max(_HEAD, int(len(bits) * (1 - _DROPPED_SHARE)))
+            n_left = max(_HEAD if len(bits) > _HEAD else 1, int(len(bits) * (1 - _DROPPED_SHARE)))
             bits, dropped = bits[:n_left], np.concatenate([bits[n_left:], dropped])
-        return np.concatenate([self._eliminate(bits, lambda columns: fit.losses(columns)[0]), dropped])
+        return np.concatenate([bits, dropped])
+
+    def rank(self, index: int) -> np.ndarray:
+        bits = self.rough_orders[index][: len(self.cross_fit.pool(index).bits)]
+        head = self._eliminate(bits[:_HEAD], lambda columns: self._fits[index].losses(columns)[0])
+        return np.concatenate([head, bits[_HEAD:]])
 
     def refine(self, order: np.ndarray) -> np.ndarray:
         def loss(columns: np.ndarray) -> float:
@@ -178,7 +212,7 @@ class LinearRanker(StandInRanker):
             lasted[worst] = step
             pivot = inverse[worst] / inverse[worst, worst]
             slopes -= np.outer(pivot, slopes[worst])
-            inverse -= np.outer(pivot, inverse[worst])
+            inverse = dger(-1.0, inverse[worst].copy(), pivot, a=inverse.T, overwrite_a=True).T
         return bits[
             np.argsort(-self.cross_fit.space.strongest(lasted, fold.sources[inputs])[bits], kind="stable")
         ]

@@ -1,6 +1,7 @@
 """Screening: test each column, alone and in pairs, against permuted targets."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import linalg
@@ -104,7 +105,9 @@ def screen(numbers: Numbers, targets: np.ndarray, rng: np.random.Generator) -> t
     # Of two classes, the second column repeats the first.
     binary = targets.shape[1] == 2 and np.ptp(targets.sum(axis=1)) < 1e-9
     contrasts = targets[rows, : 1 if binary else _PAIR_CONTRASTS]
-    paired = np.argsort(-marginal, kind="stable")[: int((_PAIR_WORK / contrasts.size) ** 0.5)]
+    # Among more columns than the second bound, the best chance pair is as strong as a real one can be.
+    n_paired = min((_PAIR_WORK / contrasts.size) ** 0.5, max(MAX_BITS, np.exp(min(len(rows), 200) / 9)))
+    paired = np.argsort(-marginal, kind="stable")[: int(n_paired)]
     cells = numbers[:, paired][rows]
     scores = _standard_scores(as_array(cells))
     contrasts = _standard_scores(contrasts, limit=np.inf)
@@ -146,13 +149,17 @@ def _standard_scores(cells: np.ndarray, limit: float = 2.5) -> np.ndarray:
 
 def _pair_strengths(scores: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
     """How well each column's product with its best partner, or with itself, follows the target."""
-    best = np.empty(scores.shape[1])
-    for start in range(0, len(best), 512):
-        block = scores[:, start : start + 512]
-        squares = np.sum([((block * contrast[:, None]).T @ scores) ** 2 for contrast in contrasts.T], axis=0)
+    best = np.zeros(scores.shape[1])
+    for start in range(0, len(best), 256):
+        # Each pair once: a block of columns with itself and all later ones.
+        block, later = scores[:, start : start + 256], scores[:, start:]
+        squares = reduce(
+            np.add, (np.square((block * contrast[:, None]).T @ later) for contrast in contrasts.T)
+        )
         # A square varies twice as much as a product of two.
-        squares[np.arange(block.shape[1]), np.arange(start, start + block.shape[1])] /= 2
-        best[start : start + 512] = squares.max(axis=1)
+        squares[np.diag_indices(len(squares))] /= 2
+        for part, axis in ((best[start:], 0), (best[start : start + 256], 1)):
+            np.maximum(part, squares.max(axis=axis), out=part)
     return best
 
 
