@@ -29,6 +29,8 @@ _MIN_FRONT, _MAX_FRONT = 12, 200
 # A loss this near to the lowest may yet fall with more columns.
 _STILL_FALLING = 0.02
 _LOOK_AHEAD = 3
+# In the unit of the prices.
+_FAR_BEHIND = 0.06
 
 
 class Auto(Method):
@@ -51,7 +53,7 @@ class Auto(Method):
                 raise Stop("max_evals")
             ranker = _best_ranker(cross_fit)
             run.progress = 0.4
-            curve = _curve(ranker)
+            curve = _curve(ranker, ranker.orders)
         finally:
             problem.settle()
             # The screen's own answer comes first, so that a search which is stopped has one.
@@ -92,7 +94,12 @@ def _best_ranker(cross_fit: CrossFit) -> Ranker:
 
 def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
     """The one with the cheapest size, unless another does as well with the kept columns alone."""
-    curves = {ranker: _curve(ranker, coarse=True) for ranker in rivals}
+    curves = {ranker: _curve(ranker, ranker.rough_orders, coarse=True) for ranker in rivals}
+    # A rough order costs a family a little, so one that is not far behind is ranked in full.
+    least = min(curve.costs.min() for curve in curves.values())
+    for ranker in rivals:
+        if curves[ranker].costs.min() < least + _FAR_BEHIND * np.sqrt(abs(least * (1 - least))):
+            curves[ranker] = _curve(ranker, ranker.orders, coarse=True)
     best = min(rivals, key=lambda ranker: curves[ranker].costs.min())
     if curves[best].counts[0] > 0 or best.cross_fit.screens_find_any:
         return best
@@ -100,10 +107,9 @@ def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
     return best if curves[best].gains_clearly(int(curves[best].costs.argmin()), curves[alone]) else alone
 
 
-def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
+def _curve(ranker: Ranker, orders: list[np.ndarray], *, coarse: bool = False) -> Curve:
     """Test a ladder of counts, and those at the size limits. It passes the pool only while the loss falls."""
     cross_fit, problem = ranker.cross_fit, ranker.cross_fit.problem
-    orders = ranker.rough_orders if coarse else ranker.orders
     limits, order = (
         problem.run.limits,
         orders[0] if coarse or problem.run.limits.weights.max() == 1 else ranker.order,

@@ -51,7 +51,7 @@ class Ranker(ABC):
 
     @property
     def rough_orders(self) -> list[np.ndarray]:
-        """Quicker than ``orders``, and good enough to choose between model families."""
+        """Quicker than ``orders``, and good enough to rule a model family out."""
         return self.orders
 
     @cached_property
