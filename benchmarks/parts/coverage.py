@@ -10,7 +10,8 @@ from benchmarks import populations as made
 from benchmarks.common import show
 from fewer import FeatureSelector, assess
 
-TABLES, FIRST_SEED = 40, 1_000
+# A rate of 5% needs more tables to show than a coverage of 90% does.
+TABLES, EMPTY_TABLES, FIRST_SEED = 40, 60, 1_000
 
 # For each: the population, and any settings. In the first ones there is nothing to find.
 EMPTY = {
@@ -54,7 +55,8 @@ def trial(name, seed):
 
 
 def simulate(name):
-    runs = Parallel(-1)(delayed(trial)(name, FIRST_SEED + table) for table in range(TABLES))
+    count = EMPTY_TABLES if name in EMPTY else TABLES
+    runs = Parallel(-1)(delayed(trial)(name, FIRST_SEED + table) for table in range(count))
     scores, lows, highs, truths, found = np.transpose(runs)
     return {
         "tables": name,
@@ -69,4 +71,7 @@ def simulate(name):
 
 
 def main():
-    show(f"assess, {TABLES} tables a row", [simulate(name) for name in CASES])
+    show(
+        f"assess, {TABLES} tables a row, or {EMPTY_TABLES} with nothing in them",
+        [simulate(name) for name in CASES],
+    )

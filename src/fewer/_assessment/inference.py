@@ -131,9 +131,10 @@ type _Variation = Callable[[_Entries, np.ndarray], tuple[_Entries, np.ndarray]]
 
 
 def _with_unseen_extremes(entries: _Entries, unit_of: np.ndarray) -> tuple[_Entries, np.ndarray]:
-    """Add at each end the target that twice as many rows would show, predicted as the most extreme ones were.
+    """Add at each end the target that twice as many rows would show.
 
-    The tail is continued as a power law, with Hill's (1975) estimate of its exponent.
+    The tail is continued as a power law, with Hill's (1975) estimate of its exponent. The prediction follows
+    it only as far as the predictions have followed the tail so far.
     """
     middle, count, values, said = np.median(entries.y), math.isqrt(len(entries.y)), [], []
     for sign in (1, -1):
@@ -142,7 +143,9 @@ def _with_unseen_extremes(entries: _Entries, unit_of: np.ndarray) -> tuple[_Entr
             values.append(
                 middle + sign * heights[0] * (2 * count) ** min(1, np.log(heights[1:] / heights[0]).mean())
             )
-            said.append(entries.responses[tail[-5:]].mean())
+            actual, predicted = (each[tail] - each[tail].mean() for each in (entries.y, entries.responses))
+            slope = np.clip(actual @ predicted / (actual @ actual + 1e-300), 0, 1)
+            said.append(entries.responses[tail].mean() + slope**2 * (values[-1] - entries.y[tail].mean()))
     extended = _Entries(
         np.append(entries.y, values),
         np.append(entries.weights, np.full(len(values), entries.weights.mean())),

@@ -29,8 +29,6 @@ _MIN_FRONT, _MAX_FRONT = 12, 200
 # A loss this near to the lowest may yet fall with more columns.
 _STILL_FALLING = 0.02
 _LOOK_AHEAD = 3
-# In the unit of the prices.
-_FAR_BEHIND = 0.06
 
 
 class Auto(Method):
@@ -53,7 +51,7 @@ class Auto(Method):
                 raise Stop("max_evals")
             ranker = _best_ranker(cross_fit)
             run.progress = 0.4
-            curve = _curve(ranker, ranker.orders)
+            curve = _curve(ranker)
         finally:
             problem.settle()
             # The screen's own answer comes first, so that a search which is stopped has one.
@@ -94,12 +92,7 @@ def _best_ranker(cross_fit: CrossFit) -> Ranker:
 
 def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
     """The one with the cheapest size, unless another does as well with the kept columns alone."""
-    curves = {ranker: _curve(ranker, ranker.rough_orders, coarse=True) for ranker in rivals}
-    # A rough order costs a family a little, so one that is not far behind is ranked in full.
-    least = min(curve.costs.min() for curve in curves.values())
-    for ranker in rivals:
-        if curves[ranker].costs.min() < least + _FAR_BEHIND * np.sqrt(abs(least * (1 - least))):
-            curves[ranker] = _curve(ranker, ranker.orders, coarse=True)
+    curves = {ranker: _curve(ranker, coarse=True) for ranker in rivals}
     best = min(rivals, key=lambda ranker: curves[ranker].costs.min())
     if curves[best].counts[0] > 0 or best.cross_fit.screens_find_any:
         return best
@@ -107,12 +100,12 @@ def _best_of(rivals: Sequence[StandInRanker]) -> StandInRanker:
     return best if curves[best].gains_clearly(int(curves[best].costs.argmin()), curves[alone]) else alone
 
 
-def _curve(ranker: Ranker, orders: list[np.ndarray], *, coarse: bool = False) -> Curve:
+def _curve(ranker: Ranker, *, coarse: bool = False) -> Curve:
     """Test a ladder of counts, and those at the size limits. It passes the pool only while the loss falls."""
     cross_fit, problem = ranker.cross_fit, ranker.cross_fit.problem
     limits, order = (
         problem.run.limits,
-        orders[0] if coarse or problem.run.limits.weights.max() == 1 else ranker.order,
+        ranker.orders[0] if coarse or problem.run.limits.weights.max() == 1 else ranker.order,
     )
     sizes = limits.fixed + np.append(0, np.cumsum(limits.weights[order]))
     ends = np.searchsorted(sizes, [limits.smallest, limits.largest + 1]) - [0, 1]
@@ -122,16 +115,10 @@ def _curve(ranker: Ranker, orders: list[np.ndarray], *, coarse: bool = False) ->
     for most in np.unique(np.minimum([MAX_BITS, ranker.reach], cross_fit.n_distinct)).tolist():
         counts = ladder(most)[:: -3 if coarse else 1]
         counts = np.union1d(counts, ends[(sizes[ends] > 0) & (ends <= max(most, ends[0]))])
-        losses, scores = np.stack(cross_fit.each_fold(partial(_test, ranker, orders, counts)), axis=2)
+        losses, scores = np.stack(cross_fit.each_fold(partial(ranker.test, counts=counts)), axis=2)
         if losses[-1].mean() > losses.mean(axis=1).min() + _STILL_FALLING:
             break
     return Curve(counts, sizes[counts], losses, scores, limits, trade_off)
-
-
-def _test(
-    ranker: Ranker, orders: list[np.ndarray], counts: np.ndarray, index: int
-) -> tuple[np.ndarray, np.ndarray]:
-    return ranker.test(index, orders[index], counts)
 
 
 def _with_significant(ranker: Ranker, curve: Curve, row: int) -> int:

@@ -81,11 +81,11 @@ class NeighbourRanker(Ranker):
         ]
         return head[consensus(orders)]
 
-    def test(self, index: int, order: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         test = self._of_known_classes(self.cross_fit.folds[index][1])
         test = test[some_rows(len(test), MAX_ROWS // 4)]
         train = self._some(self.cross_fit.folds[index][0], MAX_ROWS - len(test))
-        steps = np.split(order[: counts[-1]], counts[:-1])
+        steps = np.split(self.orders[index][: counts[-1]], counts[:-1])
         sample = self._sample(self._inputs[index], train, steps, test)
         losses = [walk.prefix_losses(np.arange(len(steps))) for walk in self._walks(sample)]
         outputs, weights = sample.targets, self._weights(np.concatenate([train, test]))

@@ -49,11 +49,6 @@ class Ranker(ABC):
     def orders(self) -> list[np.ndarray]:
         return self.cross_fit.each_fold(lambda index: self.cross_fit.pool(index).completed(self.rank(index)))
 
-    @property
-    def rough_orders(self) -> list[np.ndarray]:
-        """Quicker than ``orders``, and good enough to rule a model family out."""
-        return self.orders
-
     @cached_property
     def agreed(self) -> np.ndarray:
         return consensus(self.orders)
@@ -78,8 +73,8 @@ class Ranker(ABC):
         """Rank an order's head again by all rows, since folds differ on which of two like bits to keep."""
 
     @abstractmethod
-    def test(self, index: int, order: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For heads of a fold's ``order``: the held-out loss, where a guess has 1, and the metric or NaN."""
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For heads of a fold's ranking: the held-out loss, where a guess has 1, and the metric or NaN."""
 
 
 class StandInRanker(Ranker):
@@ -98,9 +93,9 @@ class StandInRanker(Ranker):
     def _guess_loss(self) -> float:
         return max(float(np.mean([fold.model.loss(fold.prior, fold.test) for fold in self.folds])), 1e-12)
 
-    def test(self, index: int, order: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def test(self, index: int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fold, results = self.folds[index], []
-        for columns in (self.cross_fit.columns(order[:count]) for count in counts.tolist()):
+        for columns in (self.cross_fit.columns(self.orders[index][:count]) for count in counts.tolist()):
             if (key := (index, columns.tobytes())) not in self._tested:
                 self.cross_fit.check_budget()
                 scores = fold.predict(columns)
@@ -124,34 +119,18 @@ class TreeRanker(StandInRanker):
         booster = Booster(cross_fit.table, cross_fit.target)
         self.folds = self._fits = [booster.on(*fold) for fold in cross_fit.folds]
 
-    @cached_property
-    def rough_orders(self) -> list[np.ndarray]:
-        return self.cross_fit.each_fold(
-            lambda index: self.cross_fit.pool(index).completed(self._by_gain(index))
-        )
-
-    @cached_property
-    def orders(self) -> list[np.ndarray]:
-        _ = self.rough_orders  # once, and not in each thread
-        return super().orders
-
-    def _by_gain(self, index: int) -> np.ndarray:
+    def rank(self, index: int) -> np.ndarray:
         cross_fit, fit, pool = self.cross_fit, self._fits[index], self.cross_fit.pool(index)
         bits, dropped = pool.bits, pool.bits[:0]
         free = np.flatnonzero(cross_fit.space.bit_of >= 0)
-        while len(bits) > 1:
+        while len(bits) > _HEAD:
             cross_fit.check_budget()
             gains = np.bincount(cross_fit.space.bit_of[free], fit.gains(cross_fit.columns(bits))[free])
             # Greedy trees seldom find a pure interaction among many columns.
             bits = bits[np.lexsort((-gains[bits], ~np.isin(bits, pool.interacting)))]
-            n_left = max(_HEAD if len(bits) > _HEAD else 1, int(len(bits) * (1 - _DROPPED_SHARE)))
+            n_left = max(_HEAD, int(len(bits) * (1 - _DROPPED_SHARE)))
             bits, dropped = bits[:n_left], np.concatenate([bits[n_left:], dropped])
-        return np.concatenate([bits, dropped])
-
-    def rank(self, index: int) -> np.ndarray:
-        bits = self.rough_orders[index][: len(self.cross_fit.pool(index).bits)]
-        head = self._eliminate(bits[:_HEAD], lambda columns: self._fits[index].losses(columns)[0])
-        return np.concatenate([head, bits[_HEAD:]])
+        return np.concatenate([self._eliminate(bits, lambda columns: fit.losses(columns)[0]), dropped])
 
     def refine(self, order: np.ndarray) -> np.ndarray:
         def loss(columns: np.ndarray) -> float:
