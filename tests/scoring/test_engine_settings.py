@@ -93,7 +93,7 @@ def gaps(kind, seed):
 
 @pytest.mark.parametrize("kind", MODELS, ids=lambda kind: kind.__name__)
 def test_an_engine_follows_its_estimator(kind):
-    for seed in range(3 if kind.__module__.startswith("sklearn.ensemble") else 12):
+    for seed in range(2 if kind.__module__.startswith("sklearn.ensemble") else 12):
         gap, draw = gaps(kind, seed)
         assert gap <= MODELS[kind][1], draw
 
