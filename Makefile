@@ -3,18 +3,24 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CHECKED_TESTS = $(shell grep -rl --include='*.py' pytest.mark.checked tests)
 
-.PHONY: demo test test-checked bench
+.PHONY: demo test lint test-plain test-checked bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/demo.py
 
+# The linters use one core, so the tests start beside them.
 test: $(VENV)/.dev
+	$(MAKE) -j 2 lint test-plain
+	$(MAKE) test-checked
+
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-plain: $(VENV)/.dev
 	$(BIN)/pytest -q -n 2
-	$(MAKE) test-checked
 
 # The kernels' oracle tests again, with every access checked. By file, so that each kernel compiles once.
 test-checked: $(VENV)/.dev
