@@ -123,7 +123,7 @@ def column_table(
     frequencies: pd.Series, subject: Subject, study: Study, evidence: Evidence | None
 ) -> pd.DataFrame:
     """A row for each candidate among the columns that ``frequencies`` lists."""
-    candidates = np.setdiff1d(np.arange(len(frequencies)), list(subject.set_aside))
+    candidates = subject.candidates(len(frequencies))
     figures, directions = np.full((len(frequencies), 4), np.nan), np.full(len(frequencies), None)
     selected = np.zeros(len(frequencies), dtype=bool)
     if evidence is not None:

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import batched
 from typing import Any
 
-import numpy as np
 from joblib import effective_n_jobs
 
 from fewer._assessment.delivery import deliver, holds_selection
@@ -131,7 +130,7 @@ def _with_baselines(
     tasks: dict[tuple[Any, ...], Task] = {}
     keys = []
     for number, (subject, folds) in enumerate(zip(subjects, trials, strict=True)):
-        columns = np.setdiff1d(np.arange(study.X.shape[1]), list(subject.set_aside))
+        columns = subject.candidates(study.X.shape[1])
         keys.append(
             [
                 (index, trial.learner.signature or number, *subject.set_aside)

@@ -57,7 +57,7 @@ def q_values(
     """
     procedure = as_procedure(FeatureSelector(task=task, keep=keep, use=use), y, groups)
     study, (subject,) = plan_study([procedure], X, y, groups, None, cv, None, 0)
-    candidates = np.setdiff1d(np.arange(study.X.shape[1]), list(subject.set_aside))
+    candidates = subject.candidates(study.X.shape[1])
     p_values = column_p_values(study, np.unique(column_positions(study.X, keep, "keep")))
     labels = pd.Index(labels_of(study.X)[candidates].tolist(), tupleize_cols=False)
     return pd.Series(as_q_values(p_values[candidates]), labels, name="q_value")

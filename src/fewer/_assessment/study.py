@@ -88,6 +88,10 @@ class Subject:
     #: For each of its searchers, the metric to search by; None for one that has its own objective.
     metrics: Sequence[Metric | None]
 
+    def candidates(self, n_columns: int) -> np.ndarray:
+        """The positions of the columns that are not set aside."""
+        return np.setdiff1d(np.arange(n_columns), list(self.set_aside))
+
 
 def plan_study(
     procedures: Sequence[Any],

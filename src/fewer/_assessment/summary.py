@@ -144,7 +144,7 @@ def summarise(
             "random_state": plan.seed,
         },
     )
-    candidates = np.setdiff1d(np.arange(len(labels)), list(subject.set_aside))
+    candidates = subject.candidates(len(labels))
     cautions = [*about_table(study.coded, candidates, labels, target), *about_folds(study), *cautions]
     return replace(result, _cautions=(*cautions, *about_result(result, study, cautions))), selected, baseline
 

@@ -194,6 +194,11 @@ def fold_classes(fold: FoldData) -> tuple[np.ndarray, np.ndarray]:
     return present, labels
 
 
+def class_indicators(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """A row that marks each class's rows. Of two classes only the second has one."""
+    return labels == np.arange(int(n_classes == 2), n_classes)[:, None]
+
+
 def class_responses(job: Job, present: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """What the job asks for, from logits of shape (n_masks, n_scores, n_test) of the ``present`` classes.
 

@@ -29,6 +29,7 @@ from fewer._scoring.engines.base import (
     FoldData,
     Job,
     check_settings,
+    class_indicators,
     class_responses,
     fold_classes,
     require,
@@ -70,7 +71,7 @@ class _BinnedEngine(Engine):
             outputs, link = ((fold.y - centre) / spread)[None], IDENTITY
         else:
             present, labels = fold_classes(fold)
-            outputs = labels == np.arange(int(len(present) == 2), len(present))[:, None]
+            outputs = class_indicators(labels, len(present))
             link = LOGISTIC if len(present) == 2 else SOFTMAX
         data = Data(
             bins, np.zeros(len(bins), bool), outputs.astype(np.float32), weights.astype(np.float32), link

@@ -33,6 +33,7 @@ from fewer._scoring.engines.base import (
     FoldData,
     Job,
     check_settings,
+    class_indicators,
     class_responses,
     fold_classes,
     require,
@@ -125,7 +126,7 @@ class RidgeEngine(_GramEngine):
         present, targets = np.empty(0, np.intp), fold.y[None]
         if self.job.n_classes:
             present, labels = fold_classes(fold)
-            targets = np.where(labels == np.arange(int(len(present) == 2), len(present))[:, None], 1.0, -1.0)
+            targets = np.where(class_indicators(labels, len(present)), 1.0, -1.0)
         shares = weights / weights.sum() * bool(model.fit_intercept)
         centre, offsets, roots = shares @ fold.train, targets @ shares, np.sqrt(weights)
         train, targets = (fold.train - centre) * roots[:, None], (targets - offsets[:, None]) * roots

@@ -17,6 +17,7 @@ from fewer._scoring.engines.base import (
     FoldData,
     Job,
     check_settings,
+    class_indicators,
     class_responses,
     fold_classes,
     require,
@@ -54,7 +55,7 @@ class LogisticEngine(Engine):
 
     def load(self, fold: FoldData) -> _Loaded:
         present, labels = fold_classes(fold)
-        outputs = labels == np.arange(int(len(present) == 2), len(present))[:, None]
+        outputs = class_indicators(labels, len(present))
         weights = row_weights(self.job, fold, balances_weights=True)
         if not np.abs(fold.train).max(initial=0) < 1e100 or not np.bincount(labels, weights).all():
             raise EngineUnsupported("the table has values too large to square, or a class of no weight")
